@@ -1,0 +1,59 @@
+"""Checks of scalar arguments, with one wording for every entry point."""
+
+import math
+import reprlib
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from pypoly.errors import ArgumentError
+
+
+def integer(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> int:
+    """A whole number in ``[low, high]``. ``2.0`` counts, as it does in R."""
+    whole = isinstance(value, Integral) or (_is_number(value) and value == int(value))
+    if isinstance(value, bool) or not (whole and low <= int(value) <= high):
+        raise invalid(name, f"a whole number{_span(low, high)}", value)
+    return int(value)
+
+
+def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """A finite number in ``[low, high]``."""
+    if not (_is_number(value) and low <= value <= high):
+        raise invalid(name, f"a finite number{_span(low, high)}", value)
+    return float(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    """True or False, and nothing merely truthy such as ``"FALSE"``."""
+    if not isinstance(value, bool | np.bool_):
+        raise invalid(name, "True or False", value)
+    return bool(value)
+
+
+def choice(name: str, value: Any, options: Collection[str], *, abbreviated: bool = False) -> str:
+    """One of `options` or, if `abbreviated`, a prefix of exactly one, as in R."""
+    if isinstance(value, str):
+        if value in options:
+            return value
+        matches = [option for option in options if abbreviated and option.startswith(value)]
+        if len(matches) == 1:
+            return matches[0]
+    raise invalid(name, "one of " + ", ".join(map(repr, options)), value)
+
+
+def invalid(name: str, expected: str, value: Any) -> ArgumentError:
+    """The error for an argument that is not what it must be."""
+    return ArgumentError(f"{name} must be {expected}, not {reprlib.repr(value)}")
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and abs(float(value)) < math.inf
+
+
+def _span(low: float, high: float) -> str:
+    if high < math.inf:
+        return f" from {low:,} to {high:,}"
+    return f" of at least {low:,}" if low > -math.inf else ""

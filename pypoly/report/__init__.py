@@ -1,0 +1,1 @@
+"""Summaries and plots. Results import these modules late: their libraries load slowly."""
