@@ -13,24 +13,36 @@ from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# There is no fastmath, so numba neither fuses nor reorders, and explicit loops keep R's bits.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
-def kernel(function: Function) -> Function:
+
+def kernel(function: Function, **options: bool) -> Function:
     """Compile a function that Python calls, on first use, and cache it on disk.
 
-    There is no ``fastmath``, so numba neither fuses nor reorders, and loops keep R's bits.
     A constant that compiled code reads must live in a module that imports this one.
     """
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     # With no writable cache folder numba raises; every process then compiles for itself.
     with contextlib.suppress(RuntimeError):
         dispatcher._cache = _PackageCache(function)
     return cast(Function, dispatcher)
 
 
-def subkernel(function: Function) -> Function:
+def inplace_kernel(function: Function) -> Function:
+    """A `kernel` that allocates nothing, and so is spared the cost of reference counts."""
+    return kernel(function, _nrt=False)
+
+
+def subkernel(function: Function, **options: bool) -> Function:
     """Compile a function that only kernels call. It is cached inside them, and builds faster."""
-    options = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.extending.register_jitable(**options)(function))
+    register = numba.extending.register_jitable(no_cpython_wrapper=True, **_OPTIONS, **options)
+    return cast(Function, register(function))
+
+
+def inlined(function: Function) -> Function:
+    """A `subkernel` that becomes part of its caller's loop."""
+    return subkernel(function, forceinline=True)
 
 
 class _PackageCache(FunctionCache):

@@ -1,0 +1,142 @@
+"""A SIMD vector of doubles for kernels.
+
+Parity forbids reordering a sum, so the only parallelism left is to run *independent* sums side
+by side, which a compiler does not find by itself. Each lane sees exactly the IEEE operations of
+scalar code. Lanes have ``+ - * /``, ``abs``, ``>``, ``&`` and indexing; a float operand is
+repeated across them. LLVM splits them to suit any processor.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from pypoly._jit import Function
+
+Lanes = Any  # exists only in compiled code
+WIDTH = 8  # lanes that `load` reads
+
+
+class _Vector(types.Type):
+    def __init__(self, width: int, mask: bool = False) -> None:
+        self.width, self.mask = width, mask
+        super().__init__(f"{'Mask' if mask else 'Lanes'}{width}")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _Vector) -> None:
+        element = ir.IntType(1) if kind.mask else ir.DoubleType()
+        super().__init__(manager, kind, ir.VectorType(element, kind.width))
+
+
+def _primitive(
+    result: Callable[..., Any], emit: Callable[..., Any], *signatures: tuple[Any, ...]
+) -> Callable[[Function], Function]:
+    """Teach numba a function: `result` maps its argument types, `emit` writes its LLVM code."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        width = max(getattr(kind, "width", 0) for kind in signature.args)
+        values = []
+        for kind, value in zip(signature.args, arguments, strict=True):
+            if isinstance(kind, types.Array):
+                value = context.make_array(kind)(context, builder, value).data
+            elif width and isinstance(kind, types.Float):
+                value = _pack(builder, *[value] * width)
+            values.append(value)
+        return emit(builder, *values)
+
+    def register(function: Function) -> Function:
+        type_callable(function)(lambda context: result)
+        for signature in signatures:
+            lower_builtin(function, *signature)(lower)
+        return function
+
+    return register
+
+
+def _pack(builder: Any, *values: Any) -> Any:
+    vector = ir.VectorType(ir.DoubleType(), len(values))(None)
+    for lane, value in enumerate(values):
+        vector = builder.insert_element(vector, value, ir.IntType(32)(lane))
+    return vector
+
+
+def _address(builder: Any, data: Any, offset: Any) -> Any:
+    vector = ir.VectorType(ir.DoubleType(), WIDTH)
+    return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
+
+
+def _absolute(builder: Any, vector: Any) -> Any:
+    kind = ir.FunctionType(vector.type, [vector.type])
+    name = f"llvm.fabs.v{vector.type.count}f64"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [vector])
+
+
+def _either(left: Any, right: Any) -> Any:
+    return next((kind for kind in (left, right) if isinstance(kind, _Vector)), None)
+
+
+_MIXED = (_Vector, _Vector), (_Vector, types.Float), (types.Float, _Vector)
+for _operator, _instruction in {
+    operator.add: ir.IRBuilder.fadd,
+    operator.iadd: ir.IRBuilder.fadd,
+    operator.sub: ir.IRBuilder.fsub,
+    operator.mul: ir.IRBuilder.fmul,
+    operator.truediv: ir.IRBuilder.fdiv,
+    operator.and_: ir.IRBuilder.and_,
+}.items():
+    _primitive(_either, _instruction, *_MIXED)(cast(Any, _operator))
+_primitive(
+    lambda left, right: _Vector(left.width, mask=True) if isinstance(left, _Vector) else None,
+    lambda builder, left, right: builder.fcmp_ordered(">", left, right),
+    *_MIXED,
+)(operator.gt)
+_primitive(
+    lambda vector, lane: types.float64 if isinstance(vector, _Vector) else None,
+    ir.IRBuilder.extract_element,
+    (_Vector, types.Integer),
+)(operator.getitem)
+_primitive(lambda vector: _either(vector, None), _absolute, (_Vector,))(abs)
+
+
+@_primitive(
+    lambda a, b, c: _Vector(4),
+    lambda builder, a, b, c: _pack(builder, a, b, c, c),
+    (types.Float,) * 3,
+)
+def three(a: float, b: float, c: float) -> Lanes:
+    """Three numbers as lanes."""
+
+
+@_primitive(
+    lambda mask, chosen, otherwise: _Vector(mask.width),
+    ir.IRBuilder.select,
+    (_Vector, types.Any, types.Any),
+)
+def where(mask: Lanes, chosen: Lanes, otherwise: Lanes) -> Lanes:
+    """Choose lane by lane."""
+
+
+@_primitive(
+    lambda array, offset: _Vector(WIDTH),
+    lambda builder, data, offset: builder.load(_address(builder, data, offset), align=8),
+    (types.Array, types.Integer),
+)
+def load(array: Any, offset: int) -> Lanes:
+    """`WIDTH` neighbours of a contiguous array, from a flat offset."""
+
+
+@_primitive(
+    lambda array, offset, vector: types.none,
+    lambda builder, data, offset, vector: (
+        builder.store(vector, _address(builder, data, offset), align=8) and cgutils.voidptr_t(None)
+    ),
+    (types.Array, types.Integer, _Vector),
+)
+def store(array: Any, offset: int, vector: Lanes) -> None:
+    """The reverse of `load`."""

@@ -1,0 +1,19 @@
+"""Rows projected on a direction."""
+
+from pypoly._jit import inplace_kernel
+from pypoly._types import Floats
+
+_BLOCK = 1024  # rows whose running sums stay in the nearest cache
+
+
+@inplace_kernel
+def project(columns: Floats, direction: Floats, out: Floats) -> None:
+    """``out = direction @ columns``, each row summed from its first predictor on, as in R."""
+    for start in range(0, len(out), _BLOCK):
+        sums = out[start : start + _BLOCK]
+        for i in range(len(sums)):
+            sums[i] = 0.0
+        for j in range(len(direction)):
+            column, weight = columns[j, start : start + _BLOCK], direction[j]
+            for i in range(len(sums)):
+                sums[i] += weight * column[i]

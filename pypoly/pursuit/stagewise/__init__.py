@@ -1,0 +1,1 @@
+"""R's fitting method, with R's arithmetic."""

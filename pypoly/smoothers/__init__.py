@@ -1,0 +1,1 @@
+"""Scatterplot smoothers: sorted points in, a fit out."""
