@@ -1,0 +1,12 @@
+# Runs ppr and keeps what pypoly is compared with. `options` use pypoly's argument names.
+# Returns list(failure = reason) where R stops, or reports that its spline has broken down.
+record_ppr <- function(x, y, new, options) {
+  names(options) <- chartr("_", ".", names(options))
+  noise <- capture.output(
+    fit <- tryCatch(do.call(ppr, c(list(x, y), options)), error = conditionMessage)
+  )
+  if (is.character(fit)) return(list(failure = fit))
+  if (length(noise)) return(list(failure = noise[1]))
+  list(alpha = as.matrix(fit$alpha), beta = fit$beta, gof = fit$gof, gofn = fit$gofn,
+       edf = fit$edf, yb = fit$yb, ys = fit$ys, fitted = fitted(fit), predicted = predict(fit, new))
+}
