@@ -2,7 +2,7 @@
 
 Parity forbids reordering a sum, so the only parallelism left is to run *independent* sums side
 by side, which a compiler does not find by itself. Each lane sees exactly the IEEE operations of
-scalar code. Lanes have ``+ - * /``, ``abs``, ``>``, ``&`` and indexing; a float operand is
+scalar code. Lanes have ``+ - * /``, ``abs``, ``>`` and indexing; a float operand is
 repeated across them. LLVM splits them to suit any processor.
 """
 
@@ -66,15 +66,28 @@ def _pack(builder: Any, *values: Any) -> Any:
     return vector
 
 
-def _address(builder: Any, data: Any, offset: Any) -> Any:
-    vector = ir.VectorType(ir.DoubleType(), WIDTH)
+def _address(builder: Any, data: Any, offset: Any, width: int) -> Any:
+    vector = ir.VectorType(ir.DoubleType(), width)
     return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
 
 
-def _absolute(builder: Any, vector: Any) -> Any:
-    kind = ir.FunctionType(vector.type, [vector.type])
-    name = f"llvm.fabs.v{vector.type.count}f64"
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [vector])
+def _load(builder: Any, data: Any, offset: Any) -> Any:
+    return builder.load(_address(builder, data, offset, WIDTH), align=8)
+
+
+def _store(builder: Any, data: Any, offset: Any, vector: Any) -> Any:
+    builder.store(vector, _address(builder, data, offset, vector.type.count), align=8)
+    return cgutils.voidptr_t(None)
+
+
+def _intrinsic(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, *vectors: Any) -> Any:
+        vector = vectors[0].type
+        kind, symbol = ir.FunctionType(vector, [vector] * len(vectors)), f"v{vector.count}f64"
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{symbol}")
+        return builder.call(function, vectors)
+
+    return emit
 
 
 def _either(left: Any, right: Any) -> Any:
@@ -88,7 +101,6 @@ for _operator, _instruction in {
     operator.sub: ir.IRBuilder.fsub,
     operator.mul: ir.IRBuilder.fmul,
     operator.truediv: ir.IRBuilder.fdiv,
-    operator.and_: ir.IRBuilder.and_,
 }.items():
     _primitive(_either, _instruction, *_MIXED)(cast(Any, _operator))
 _primitive(
@@ -101,16 +113,17 @@ _primitive(
     ir.IRBuilder.extract_element,
     (_Vector, types.Integer),
 )(operator.getitem)
-_primitive(lambda vector: _either(vector, None), _absolute, (_Vector,))(abs)
+_primitive(lambda vector: _either(vector, None), _intrinsic("fabs"), (_Vector,))(abs)
 
 
-@_primitive(
-    lambda a, b, c: _Vector(4),
-    lambda builder, a, b, c: _pack(builder, a, b, c, c),
-    (types.Float,) * 3,
-)
-def three(a: float, b: float, c: float) -> Lanes:
-    """Three numbers as lanes."""
+@_primitive(lambda a, b, c, d: _Vector(4), _pack, (types.Float,) * 4)
+def four(a: float, b: float, c: float, d: float) -> Lanes:
+    """Four numbers as lanes."""
+
+
+@_primitive(lambda a: _Vector(4), lambda builder, a: _pack(builder, a, a, a, a), (types.Float,))
+def repeat(a: float) -> Lanes:
+    """One number in four lanes."""
 
 
 @_primitive(
@@ -122,21 +135,16 @@ def where(mask: Lanes, chosen: Lanes, otherwise: Lanes) -> Lanes:
     """Choose lane by lane."""
 
 
-@_primitive(
-    lambda array, offset: _Vector(WIDTH),
-    lambda builder, data, offset: builder.load(_address(builder, data, offset), align=8),
-    (types.Array, types.Integer),
-)
+@_primitive(lambda a, b, c: a, _intrinsic("fma"), (_Vector, types.Any, types.Any))
+def multiply_add(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
+    """``a * b + c`` with a single rounding."""
+
+
+@_primitive(lambda array, offset: _Vector(WIDTH), _load, (types.Array, types.Integer))
 def load(array: Any, offset: int) -> Lanes:
     """`WIDTH` neighbours of a contiguous array, from a flat offset."""
 
 
-@_primitive(
-    lambda array, offset, vector: types.none,
-    lambda builder, data, offset, vector: (
-        builder.store(vector, _address(builder, data, offset), align=8) and cgutils.voidptr_t(None)
-    ),
-    (types.Array, types.Integer, _Vector),
-)
+@_primitive(lambda array, offset, vector: types.none, _store, (types.Array, types.Integer, _Vector))
 def store(array: Any, offset: int, vector: Lanes) -> None:
-    """The reverse of `load`."""
+    """Write lanes to a contiguous array, from a flat offset."""

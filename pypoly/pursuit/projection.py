@@ -1,13 +1,21 @@
 """Rows projected on a direction."""
 
-from pypoly._jit import inplace_kernel
+import numpy as np
+
+from pypoly._jit import inplace_kernel, subkernel
 from pypoly._types import Floats
 
 _BLOCK = 1024  # rows whose running sums stay in the nearest cache
 
 
-@inplace_kernel
-def project(columns: Floats, direction: Floats, out: Floats) -> None:
+def as_columns(x: Floats) -> Floats:
+    """Rows × predictors in the one layout that the kernels are compiled for; a view if possible."""
+    columns = np.ascontiguousarray(x.T)
+    return columns if columns.flags.writeable else columns.copy()
+
+
+@subkernel
+def project_into(columns: Floats, direction: Floats, out: Floats) -> None:
     """``out = direction @ columns``, each row summed from its first predictor on, as in R."""
     for start in range(0, len(out), _BLOCK):
         sums = out[start : start + _BLOCK]
@@ -17,3 +25,6 @@ def project(columns: Floats, direction: Floats, out: Floats) -> None:
             column, weight = columns[j, start : start + _BLOCK], direction[j]
             for i in range(len(sums)):
                 sums[i] += weight * column[i]
+
+
+project = inplace_kernel(project_into)

@@ -3,8 +3,13 @@
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import numpy as np
+
 from pypoly._storage import record
 from pypoly._types import Floats
+from pypoly.pursuit.projection import as_columns, project
+
+_CHUNK = 1 << 14  # rows predicted at a time, so that they stay in the cache
 
 
 @dataclass(frozen=True)
@@ -55,3 +60,36 @@ class Fit:
     yb: Floats
     ys: float
     gofn: dict[int, float]  # goodness of fit by number of terms, for each size that was fitted
+
+    def __post_init__(self) -> None:
+        shapes = {(term.direction.shape, term.coefficients.shape) for term in self.terms}
+        if len(shapes) > 1 or any(each != self.yb.shape for _, each in shapes):
+            raise ValueError("the terms do not have the same predictors and responses")
+
+    def projections(self, x: Floats) -> Floats:
+        """Rows of `x` projected on each direction, as terms × rows."""
+        columns = as_columns(x)
+        projections = np.empty((len(self.terms), len(x)))
+        for term, out in zip(self.terms, projections, strict=True):
+            project(columns, term.direction, out)
+        return projections
+
+    def predict(self, x: Floats) -> Floats:
+        """The model at the rows of `x`, as rows × responses; a missing value gives NaN."""
+        total = np.zeros((len(x), len(self.yb)))
+        for start in range(0, len(x), _CHUNK):
+            rows = slice(start, start + _CHUNK)
+            for term, projection in zip(self.terms, self.projections(x[rows]), strict=True):
+                total[rows] += term.curve(projection)[:, None] * term.coefficients
+        if not self.terms:
+            total[np.isnan(x).any(axis=1)] = np.nan
+        total *= self.ys
+        total += self.yb
+        return total
+
+    def contributions(self, x: Floats) -> Floats:
+        """What each term adds to `yb`, as rows × responses × terms."""
+        parts = np.empty((len(x), len(self.yb), len(self.terms)))
+        for m, (term, projection) in enumerate(zip(self.terms, self.projections(x), strict=True)):
+            parts[:, :, m] = term.curve(projection)[:, None] * (self.ys * term.coefficients)
+        return parts

@@ -18,6 +18,7 @@ class Points:
     v: Floats
     y: Floats
     w: Floats  # positive
+    unweighted: bool  # whether every weight is 1
     fit: Floats
     scratch: Floats  # rows somewhat longer than the data; anyone may overwrite them
 
@@ -25,8 +26,8 @@ class Points:
     def around(cls, v: Floats, y: Floats, w: Floats, *, periodic: bool = False) -> "Points":
         """Add the workspace to sorted points."""
         n = len(v)
-        margin = n if periodic else n // 10 + 4  # see `SuperSmoother`
-        return cls(v, y, w, np.empty(n), np.empty((8, n + margin)))
+        margin = (n if periodic else n // 10) + 24  # the super smoother and the sort overhang
+        return cls(v, y, w, bool((w == 1).all()), np.empty(n), np.empty((8, n + margin)))
 
 
 class Smoother(ABC):

@@ -26,7 +26,13 @@ def pooled_slopes(v: Floats, fit: Floats, w: Floats, scratch: Floats) -> None:
 
 @subkernel
 def _pool(
-    v: Floats, fit: Floats, w: Floats, stops: Floats, places: Floats, heights: Floats, masses: Floats
+    v: Floats,
+    fit: Floats,
+    w: Floats,
+    stops: Floats,
+    places: Floats,
+    heights: Floats,
+    masses: Floats,
 ) -> int:
     """Merge close neighbours into a stack of blocks, and count them.
 

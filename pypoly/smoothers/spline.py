@@ -180,7 +180,9 @@ def _basis_rows(rows: Floats, start: int, stop: int) -> tuple[Floats, Floats, Fl
 
 
 @subkernel
-def _normal_equations(y: Floats, knots: Floats, bounds: Ints, rows: Floats) -> tuple[Floats, Floats]:
+def _normal_equations(
+    y: Floats, knots: Floats, bounds: Ints, rows: Floats
+) -> tuple[Floats, Floats]:
     """B′WB and B′Wy. Leaves in `rows` the basis values that the leverages need."""
     gram, right = np.zeros((_SIZE, _SIZE)), np.zeros(_SIZE)
     for a in range(len(bounds) - 1):

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pypoly._jit import inplace_kernel
+from pypoly._jit import inplace_kernel, subkernel
 from pypoly._types import Floats
 from pypoly.smoothers.base import Points, Smoother
-from pypoly.smoothers.lines import Triple, half_width, running_lines
+from pypoly.smoothers.lines import three_series, three_spans
+from pypoly.smoothers.window import Triple
 
 # R holds these constants in single precision.
 TWEETER, MIDRANGE, WOOFER = (float(np.float32(span)) for span in (0.05, 0.2, 0.5))
 _LEAST_RATIO = float(np.float32(1e-7))
-_NO_ERRORS = (np.empty(0),) * 3
 
 
 @dataclass(frozen=True)
@@ -24,32 +24,46 @@ class SuperSmoother(Smoother):
     periodic: bool = False
 
     def _smooth(self, points: Points) -> float:
-        n = len(points.v)
-        if self.span > 0:
-            self._lines(points, points.y, half_width(self.span, n), points.fit)
-            return 0.0
-        v, w, y, rows = points.v, points.w, points.y, points.scratch
-        narrow, middle, _ = halves = tuple(half_width(s, n) for s in (TWEETER, MIDRANGE, WOOFER))
-        fits = rows[0, :n], rows[1, :n], rows[2, :n]
-        # The smoothed errors overwrite the raw ones from far enough behind not to meet the window.
-        errors = rows[3, -n:], rows[4, -n:], rows[5, -n:]
-        scores = rows[3, :n], rows[4, :n], rows[5, :n]
-        running_lines(v, w, (y, y, y), halves, self.periodic, fits, errors)
-        running_lines(v, w, errors, (middle,) * 3, self.periodic, scores, _NO_ERRORS)
-        best, spans, _ = scores
-        _best_spans(scores, self.bass, best)
-        self._lines(points, best, middle, spans)
-        _blend(fits, spans)
-        self._lines(points, spans, narrow, points.fit)
+        v, y, w = points.v, points.y, None if points.unweighted else points.w
+        _smooth(v, y, w, self.span, self.bass, self.periodic, points.fit, points.scratch)
         return 0.0
 
-    def _lines(self, points: Points, y: Floats, half: int, fit: Floats) -> None:
-        running_lines(
-            points.v, points.w, (y,) * 3, (half,) * 3, self.periodic, (fit,) * 3, _NO_ERRORS
-        )
+
+@subkernel
+def half_width(span: float, n: int) -> int:
+    """How many points a window reaches to either side."""
+    return max(2, int(0.5 * span * n + 0.5))
 
 
 @inplace_kernel
+def _smooth(
+    v: Floats,
+    y: Floats,
+    w: Floats | None,
+    span: float,
+    bass: float,
+    periodic: bool,
+    fit: Floats,
+    rows: Floats,
+) -> None:
+    n = len(v)
+    if span > 0:
+        three_series(v, w, (y, y, y), half_width(span, n), periodic, (fit, fit, fit))
+        return
+    narrow, middle, wide = half_width(TWEETER, n), half_width(MIDRANGE, n), half_width(WOOFER, n)
+    fits = rows[0, :n], rows[1, :n], rows[2, :n]
+    # The smoothed errors overwrite the raw ones, from far enough behind not to meet the window.
+    errors = rows[3, -n:], rows[4, -n:], rows[5, -n:]
+    scores = best, spans, _ = rows[3, :n], rows[4, :n], rows[5, :n]
+    three_spans(v, w, y, (narrow, middle, wide), periodic, fits, errors)
+    three_series(v, w, errors, middle, periodic, scores)
+    _best_spans(scores, bass, best)
+    three_series(v, w, (best, best, best), middle, periodic, (spans, spans, spans))
+    _blend(fits, spans)
+    three_series(v, w, (spans, spans, spans), narrow, periodic, (fit, fit, fit))
+
+
+@subkernel
 def _best_spans(scores: Triple, bass: float, best: Floats) -> None:
     """At each point the span of least error, moved towards the woofer by `bass`."""
     for j in range(len(best)):
@@ -64,7 +78,7 @@ def _best_spans(scores: Triple, bass: float, best: Floats) -> None:
         best[j] = span
 
 
-@inplace_kernel
+@subkernel
 def _blend(fits: Triple, spans: Floats) -> None:
     """Replace each span by the fit interpolated between the two spans around it."""
     tweeter, midrange, woofer = fits

@@ -48,6 +48,14 @@ class PointCurve:
         """
         return np.interp(projection, self.x, self._slopes, left=0.0, right=0.0)
 
+    def thinned(self, most: int) -> "PointCurve":
+        """Nearly this curve, on at most `most` points: half even in rank, half in value."""
+        if len(self.x) <= most:
+            return self
+        by_rank = self.x[np.linspace(0, len(self.x) - 1, most // 2).astype(int)]
+        x = np.union1d(by_rank, np.linspace(self.x[0], self.x[-1], most // 2))
+        return PointCurve(x, self(x))
+
     @cached_property
     def _slopes(self) -> Floats:
         scratch = np.empty((5, len(self.x)))

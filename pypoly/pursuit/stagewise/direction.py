@@ -3,7 +3,7 @@
 import numpy as np
 
 from pypoly._jit import inlined, inplace_kernel, subkernel
-from pypoly._lanes import WIDTH, load, store
+from pypoly._lanes import WIDTH, four, load, repeat, store
 from pypoly._types import Floats
 
 _BLOCK = 64  # rows that are centred and multiplied while they sit in the nearest cache
@@ -17,48 +17,70 @@ class GaussNewton:
         self._columns, self._w = columns, w
         p = len(columns)
         padded = (p // WIDTH + 1) * WIDTH  # whole lanes, with room for the residual
-        self._means = np.zeros(padded)
-        self._plain = np.zeros((_BLOCK, padded))
-        self._weighted = np.zeros((padded, _BLOCK))
         self._moments = np.empty((padded, padded))
-        self._vectors = np.empty((3, p))
-
-    def covariance(self, residual: Floats, slopes: Floats) -> Floats:
-        """The covariances of ``slopes * x``; a further row holds those with `residual`."""
-        columns, w, means, moments = self._columns, self._w, self._means, self._moments
-        total = _scaled_means(columns, w, slopes, means)
-        _cross_products(columns, w, slopes, residual, means, self._plain, self._weighted, moments)
-        _normalise(moments, len(columns), total)
-        return moments
+        self._blocks = np.zeros((2, _BLOCK + 3, padded))  # a block twice over, and three vectors
 
     def solve(self, residual: Floats, slopes: Floats) -> Floats:
         """The regression's coefficients."""
         step = np.zeros(len(self._columns))
-        _conjugate_gradients(self.covariance(residual, slopes), step, self._vectors)
+        _regress(self._columns, self._w, slopes, residual, self._blocks, self._moments, step)
         return step
+
+    def covariance(self, scales: Floats) -> Floats:
+        """The covariance matrix of ``scales * x``."""
+        columns, p = self._columns, len(self._columns)
+        _regress(columns, self._w, scales, scales, self._blocks, self._moments, np.empty(0))
+        return self._moments[:p, :p]
 
 
 @inplace_kernel
+def _regress(
+    columns: Floats,
+    w: Floats,
+    slopes: Floats,
+    residual: Floats,
+    blocks: Floats,
+    moments: Floats,
+    step: Floats,
+) -> None:
+    """Fill `moments` with covariances, those with the residual in row p, and solve for `step`."""
+    p, spare = len(columns), blocks[0]
+    total = _scaled_means(columns, w, slopes, spare[_BLOCK])
+    _cross_products(columns, w, slopes, residual, spare[_BLOCK], spare, blocks[1], moments)
+    for i in range(p):
+        moments[p, i] /= total
+        for j in range(i, p):
+            moments[i, j] = moments[j, i] = moments[i, j] / total
+    _conjugate_gradients(moments, step, spare[_BLOCK:])
+
+
+@inlined
 def _scaled_means(columns: Floats, w: Floats, slopes: Floats, means: Floats) -> float:
     """Weighted means of ``slopes * x``, four columns at a time. Returns the total weight."""
-    last, total = len(columns) - 1, 0.0
+    total = 0.0
     for j in range(0, len(columns), _TILE):
-        x0, x1 = columns[j], columns[min(j + 1, last)]
-        x2, x3 = columns[min(j + 2, last)], columns[min(j + 3, last)]
-        total = sum0 = sum1 = sum2 = sum3 = 0.0
+        x0, x1, x2, x3 = _four_columns(columns, j, 0, len(w))
+        total, sums = 0.0, repeat(0.0)
         for i in range(len(w)):
-            scale = w[i] * slopes[i]
             total += w[i]
-            sum0 += scale * x0[i]
-            sum1 += scale * x1[i]
-            sum2 += scale * x2[i]
-            sum3 += scale * x3[i]
-        means[j], means[j + 1] = sum0 / total, sum1 / total
-        means[j + 2], means[j + 3] = sum2 / total, sum3 / total
+            sums += w[i] * slopes[i] * four(x0[i], x1[i], x2[i], x3[i])
+        store(means, j, sums / total)
     return total
 
 
-@inplace_kernel
+@inlined
+def _four_columns(columns: Floats, j: int, start: int, stop: int) -> tuple[Floats, ...]:
+    """Part of the columns from `j` on; the last stands in for any that do not exist."""
+    last = len(columns) - 1
+    return (
+        columns[j, start:stop],
+        columns[min(j + 1, last), start:stop],
+        columns[min(j + 2, last), start:stop],
+        columns[min(j + 3, last), start:stop],
+    )
+
+
+@inlined
 def _cross_products(
     columns: Floats,
     w: Floats,
@@ -69,7 +91,7 @@ def _cross_products(
     weighted: Floats,
     moments: Floats,
 ) -> None:
-    """``moments = weighted @ plain`` over blocks of rows; every entry adds its rows in order."""
+    """``moments = weighted.T @ plain`` over blocks of rows; every entry adds its rows in order."""
     p, padded = len(columns), len(moments)
     for i in range(padded):
         for j in range(padded):
@@ -77,13 +99,15 @@ def _cross_products(
     for start in range(0, len(w), _BLOCK):
         stop = min(start + _BLOCK, len(w))
         weights, scales, targets = w[start:stop], slopes[start:stop], residual[start:stop]
-        for j in range(p):
-            column, mean = columns[j, start:stop], means[j]
+        for j in range(0, p, _TILE):
+            x0, x1, x2, x3 = _four_columns(columns, j, start, stop)
+            mean = four(means[j], means[j + 1], means[j + 2], means[j + 3])
             for row in range(stop - start):
-                centred = scales[row] * column[row] - mean
-                plain[row, j], weighted[j, row] = centred, weights[row] * centred
+                centred = scales[row] * four(x0[row], x1[row], x2[row], x3[row]) - mean
+                store(plain, row * padded + j, centred)
+                store(weighted, row * padded + j, weights[row] * centred)
         for row in range(stop - start):
-            weighted[p, row] = weights[row] * targets[row]
+            weighted[row, p] = weights[row] * targets[row]
         for i in range(0, p + 1, _TILE):
             # The upper triangle is enough, but the residual's row is needed whole.
             for j in range(i // WIDTH * WIDTH if i + _TILE <= p else 0, p, WIDTH):
@@ -95,34 +119,25 @@ def _add_tile(weighted: Floats, plain: Floats, rows: int, moments: Floats, i: in
     """Add a block's products to four rows and `WIDTH` columns, held in registers."""
     stride = len(moments)
     at = i * stride + j
-    left0, left1, left2, left3 = weighted[i], weighted[i + 1], weighted[i + 2], weighted[i + 3]
     sum0, sum1 = load(moments, at), load(moments, at + stride)
     sum2, sum3 = load(moments, at + 2 * stride), load(moments, at + 3 * stride)
     for row in range(rows):
-        right = load(plain, row * stride + j)
-        sum0 += left0[row] * right
-        sum1 += left1[row] * right
-        sum2 += left2[row] * right
-        sum3 += left3[row] * right
+        left, right = weighted[row, i:], load(plain, row * stride + j)
+        sum0 += left[0] * right
+        sum1 += left[1] * right
+        sum2 += left[2] * right
+        sum3 += left[3] * right
     store(moments, at, sum0)
     store(moments, at + stride, sum1)
     store(moments, at + 2 * stride, sum2)
     store(moments, at + 3 * stride, sum3)
 
 
-@inplace_kernel
-def _normalise(moments: Floats, p: int, total: float) -> None:
-    for i in range(p):
-        moments[p, i] /= total
-        for j in range(i, p):
-            moments[i, j] = moments[j, i] = moments[i, j] / total
-
-
-@inplace_kernel
+@inlined
 def _conjugate_gradients(moments: Floats, solution: Floats, vectors: Floats) -> None:
     """Exactly p plain steps from 0, as in R: the rounding of a short run is part of its answer."""
     p = len(solution)
-    gradient, search, image = vectors[0], vectors[1], vectors[2]
+    gradient, search, image = vectors[0, :p], vectors[1, :p], vectors[2, :p]
     for i in range(p):
         gradient[i], search[i] = -moments[p, i], 0.0
     norm, memory = _dot(gradient, gradient), 0.0

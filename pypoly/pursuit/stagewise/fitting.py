@@ -8,17 +8,19 @@ from operator import add
 import numpy as np
 
 from pypoly._types import Floats
+from pypoly.pursuit.projection import as_columns
 from pypoly.pursuit.stagewise.curve import PointCurve
 from pypoly.pursuit.stagewise.residuals import Residuals
 from pypoly.pursuit.stagewise.ridge import HUGE, Ridge, RidgeSearch, settled
 from pypoly.pursuit.stagewise.sorting import Sorter
 from pypoly.pursuit.terms import Fit, Sample, Term
 from pypoly.smoothers.base import Smoother
+from pypoly.smoothers.scaling import tame_exponent
 
 _MOST_ROUNDS = 21  # of a term's coefficients, and of backfitting sweeps
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Draft:
     """A term while it is being fitted."""
 
@@ -44,7 +46,10 @@ class _Pursuit:
         self.terms: list[_Draft] = []
         self._ww, self._n, self._trace = sample.ww, len(sample.w), trace
         self._residuals = Residuals(sample)
-        columns = np.ascontiguousarray(sample.x.T)
+        columns = as_columns(sample.x)
+        self._shift = tame_exponent(max(-columns.min(), columns.max()))
+        if self._shift:  # the fit is the same, bit for bit, but its squares do not overflow
+            columns = np.ldexp(columns, self._shift)
         self._search = RidgeSearch(columns, sample.w, self._residuals.total_weight, smoother, trace)
 
     def forward(self, max_terms: int, backfit: bool) -> dict[int, float]:
@@ -82,8 +87,8 @@ class _Pursuit:
         while self.terms:
             term = self.terms.pop(0)
             ridge = term.ridge
-            points = self._search.sort(ridge.direction, ridge.values)
-            curve = PointCurve(points.v.copy(), points.y.copy())
+            points = self._search.sorter.sort(ridge.direction, ridge.values)
+            curve = PointCurve(np.ldexp(points.v, -self._shift), points.y.copy())
             finished.append(Term(ridge.direction, term.coefficients, curve, ridge.edf))
         gofn = {size: losses[size] * self._n * (ys * ys) for size in sorted(losses)}
         return Fit(tuple(finished), yb, ys, gofn)
@@ -136,8 +141,11 @@ class _Pursuit:
 
     def _least_important(self) -> int:
         importance = np.array([_total(self._ww * np.abs(t.coefficients)) for t in self.terms])
-        sorter = Sorter(len(importance), np.empty((4, len(importance) + 4)))
-        sorter.sort(-importance, importance)
+        weakest = int(importance.argmin())
+        if np.count_nonzero(importance == importance[weakest]) == 1:
+            return weakest
+        sorter = Sorter(importance[None], np.ones(len(importance)))  # R's sort breaks the tie
+        sorter.sort(np.array([-1.0]), importance)
         return int(sorter.order[-1])
 
     def _report(self, event: str, loss: float) -> None:

@@ -1,70 +1,150 @@
-"""Sorting projections into R's order.
+"""Putting rows in R's order of their projections.
 
 Distinct values have one order, and a bucket sort finds it in linear time. The order of tied rows
 changes the smoother's windows, so for them the exchanges of R's sort, Singleton's quicksort
-(CACM algorithm 347), are made exactly.
+(CACM algorithm 347), are made exactly. Both leave short ranges to one last, stable pass.
 """
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pypoly._jit import inlined, inplace_kernel, subkernel
+from pypoly._jit import inlined, inplace_kernel
 from pypoly._types import Floats
+from pypoly.pursuit.projection import project_into
+from pypoly.smoothers.base import Points
 
 Rows = NDArray[np.uint32]  # unsigned, so that numba does not test for a negative index
 
-_SHORT = 24  # insertion finishes a bucket up to this size
+_NEAR = 10  # a range whose ends are no farther apart is short
 _CACHED = 1 << 17  # more values than this are first split coarsely, to stay in the cache
 _COARSE = 512
+_signed: Any = np.int64
 
 
 class Sorter:
-    """Sorts one set of rows again and again. `scratch` has four rows, longer than the data."""
+    """Orders one set of rows along one direction after another.
 
-    def __init__(self, n: int, scratch: Floats) -> None:
+    Attributes
+    ----------
+    points : Points
+        The projections, targets and weights, as last sorted.
+    order : ndarray
+        Their row numbers.
+    """
+
+    def __init__(self, columns: Floats, w: Floats) -> None:
+        n = len(w)
+        equal = w.min() == w.max()  # equal weights need no sorting
+        self._columns, self._w = columns, w[:0] if equal else w
+        self.points = Points.around(np.empty(n), np.empty(n), w if equal else w.copy())
         self.order = np.empty(n, np.uint32)
-        self._spare = scratch[0]
-        self._integers = tuple(row.view(np.uint32) for row in scratch[1:4])
+        self._integers = self.points.scratch.view(np.uint32)
         self._tied = False  # rows that tied once mostly tie again
 
-    def sort(self, values: Floats, out: Floats) -> None:
-        """Sort finite `values` into `out`, and their row numbers into `order`."""
-        if self._tied or not _bucket_sort(values, out, self.order, self._spare, *self._integers):
-            self._tied = not _quicksort(values, out, self.order, *self._integers)
+    def sort(self, direction: Floats, target: Floats) -> Points:
+        """Fill and return `points`."""
+        points, order = self.points, self.order
+        self._tied = _sort(
+            self._columns, direction, self._tied, points.v, order, points.scratch, self._integers
+        )
+        _gather(order, target, self._w, points.y, points.w)
+        return points
 
 
 @inplace_kernel
-def _bucket_sort(
-    values: Floats, v: Floats, order: Rows, spare: Floats, counts: Rows, rows: Rows, stack: Rows
+def _gather(order: Rows, y: Floats, w: Floats, sorted_y: Floats, sorted_w: Floats) -> None:
+    for i in range(len(y)):
+        sorted_y[i] = y[order[i]]
+    for i in range(len(w)):
+        sorted_w[i] = w[order[i]]
+
+
+@inplace_kernel
+def _sort(
+    columns: Floats,
+    direction: Floats,
+    tied: bool,
+    out: Floats,
+    order: Rows,
+    scratch: Floats,
+    integers: Rows,
 ) -> bool:
-    """Spread the values over even buckets, and crowded buckets again. Gives up at a tie."""
-    _start(values, v, order)
+    """Sort the projections into `out` and their rows into `order`. Returns whether any tie."""
+    n, padded = len(out), scratch[0]
+    v, rows, first, second, stack = (
+        padded[_NEAR:][:n],
+        integers[1],
+        integers[2],
+        integers[3],
+        integers[4],
+    )
+    for i in range(_NEAR):
+        padded[i], padded[_NEAR + n + i] = -np.inf, np.inf
+    while True:
+        project_into(columns, direction, v)
+        for i in range(n):
+            rows[i] = i
+        if tied:
+            _quicksort(v, rows, first, second, stack)
+            return _finish(padded, rows, first, out, order)
+        spread = _bucket_sort(v, rows, out, first, second, stack)
+        if spread and not _finish(padded, rows, first, out, order):
+            return False
+        tied = True
+
+
+@inlined
+def _finish(padded: Floats, rows: Rows, places: Rows, out: Floats, order: Rows) -> bool:
+    """Sort the short ranges, stably and with no branch. Returns whether any values tie.
+
+    A value moves up past each smaller one after it, and down past each larger one before it.
+    """
+    for i in range(len(out)):
+        value, place = padded[_NEAR + i], i
+        for k in range(_NEAR):
+            place += int(padded[_NEAR + 1 + i + k] < value) - int(padded[i + k] > value)
+        places[i] = place
+    for i in range(len(out)):
+        out[places[i]], order[places[i]] = padded[_NEAR + i], rows[i]
+    ties = 0
+    for i in range(len(out) - 1):
+        ties += out[i] == out[i + 1]
+    return ties > 0
+
+
+@inlined
+def _bucket_sort(
+    v: Floats, rows: Rows, spare: Floats, spare_rows: Rows, counts: Rows, stack: Rows
+) -> bool:
+    """Spread the values over even buckets, and crowded buckets again; fail if one cannot be."""
     stack[0], stack[1], top = 0, len(v), 2
     while top:
         top -= 2
         start, stop = stack[top], stack[top + 1]
-        buckets = _distribute(v[start:stop], order[start:stop], spare, counts, rows)
+        buckets = _distribute(v[start:stop], rows[start:stop], spare, spare_rows, counts)
         if buckets == 0:
             return False
         first = start
         for bucket in range(buckets):
             last = start + counts[bucket]
-            if last - first > _SHORT:
+            if last - first > _NEAR + 1:
                 stack[top], stack[top + 1] = first, last
                 top += 2
             first = last
-    return _insertion_sort(v, order)
+    return True
 
 
-@subkernel
-def _distribute(v: Floats, order: Rows, spare: Floats, counts: Rows, rows: Rows) -> int:
+@inlined
+def _distribute(v: Floats, rows: Rows, spare: Floats, spare_rows: Rows, counts: Rows) -> int:
     """Count-sort by bucket, leaving each one's end in `counts`. Returns how many, or 0."""
     n = len(v)
     low = high = v[0]
     for i in range(n):
-        spare[i], rows[i] = v[i], order[i]
-        low, high = min(low, v[i]), max(high, v[i])
-    buckets = 2 * n if n <= _CACHED else _COARSE
+        spare[i], spare_rows[i] = v[i], rows[i]
+        low, high = v[i] if v[i] < low else low, v[i] if v[i] > high else high
+    buckets = n if n <= _CACHED else _COARSE
     scale = (buckets - 1) / (high - low)
     if not 0 < scale < np.inf:
         return 0
@@ -78,39 +158,33 @@ def _distribute(v: Floats, order: Rows, spare: Floats, counts: Rows, rows: Rows)
     for i in range(n):
         key = np.uint32((spare[i] - low) * scale)
         at = counts[key]
-        v[at], order[at], counts[key] = spare[i], rows[i], at + 1
+        v[at], rows[at], counts[key] = spare[i], spare_rows[i], at + 1
     return buckets
 
 
-@inplace_kernel
-def _quicksort(
-    values: Floats, v: Floats, order: Rows, lows: Rows, highs: Rows, stack: Rows
-) -> bool:
-    """Singleton's quicksort from data order. Returns whether the values are distinct."""
-    _start(values, v, order)
+@inlined
+def _quicksort(v: Floats, rows: Rows, lows: Rows, highs: Rows, stack: Rows) -> None:
+    """Singleton's partitions. The leftmost range is split to the end, however short."""
     stack[0], stack[1], top = 0, len(v) - 1, 2
     while top:
         top -= 2
-        first, last = np.int64(stack[top]), np.int64(stack[top + 1])
-        while last - first > (10 if first else 0):  # the leftmost range is split to the end
-            upper, lower = _partition(v, order, first, last, lows, highs)
-            if last - lower > 10:
-                stack[top], stack[top + 1] = lower, last
-                top += 2
+        first, last = _signed(stack[top]), _signed(stack[top + 1])
+        while last - first > (_NEAR if first else 0):
+            upper, lower = _partition(v, rows, first, last, lows, highs)
+            stack[top], stack[top + 1] = lower, last
+            top += 2 * (last - lower > _NEAR)
             last = upper
-    # No value crosses from one short range to the next, so one stable pass finishes them all.
-    return _insertion_sort(v, order)
 
 
 @inlined
 def _partition(
-    v: Floats, order: Rows, first: int, last: int, lows: Rows, highs: Rows
+    v: Floats, rows: Rows, first: int, last: int, lows: Rows, highs: Rows
 ) -> tuple[int, int]:
     """Hoare's partition about the median of three. Returns where the two cursors end."""
     centre = (first + last) // 2
-    _order_pair(v, order, first, centre)
-    _order_pair(v, order, centre, last)
-    _order_pair(v, order, first, centre)
+    _order_pair(v, rows, first, centre)
+    _order_pair(v, rows, centre, last)
+    _order_pair(v, rows, first, centre)
     pivot = v[centre]
     # Listing where each cursor would stop, then exchanging pairs, has no branch to mispredict.
     rising = falling = np.uint64(0)
@@ -121,45 +195,22 @@ def _partition(
         falling += np.uint64(v[down] <= pivot)
     pairs = 0
     while lows[pairs] < highs[pairs]:
-        _exchange(v, order, lows[pairs], highs[pairs])
+        _exchange(v, rows, lows[pairs], highs[pairs])
         pairs += 1
-    lower, upper = np.int64(lows[pairs]), np.int64(highs[pairs])
+    lower, upper = _signed(lows[pairs]), _signed(highs[pairs])
     if lower == upper:
         return upper - 1, lower + 1
     if pairs:  # the last exchange left a stop for each cursor
-        return max(upper, np.int64(lows[pairs - 1])), min(lower, np.int64(highs[pairs - 1]))
+        return max(upper, _signed(lows[pairs - 1])), min(lower, _signed(highs[pairs - 1]))
     return upper, lower
 
 
 @inlined
-def _order_pair(v: Floats, order: Rows, left: int, right: int) -> None:
-    _exchange(v, order, np.uint32(left), np.uint32(right if v[left] > v[right] else left))
+def _order_pair(v: Floats, rows: Rows, left: int, right: int) -> None:
+    _exchange(v, rows, np.uint32(left), np.uint32(right if v[left] > v[right] else left))
 
 
 @inlined
-def _exchange(v: Floats, order: Rows, i: np.uint32, j: np.uint32) -> None:
+def _exchange(v: Floats, rows: Rows, i: np.uint32, j: np.uint32) -> None:
     v[i], v[j] = v[j], v[i]
-    order[i], order[j] = order[j], order[i]
-
-
-@subkernel
-def _start(values: Floats, v: Floats, order: Rows) -> None:
-    for i in range(len(v)):
-        v[i], order[i] = values[i], i
-
-
-@subkernel
-def _insertion_sort(v: Floats, order: Rows) -> bool:
-    """Finish a nearly sorted array, stably. Returns whether the values are distinct."""
-    one = np.uint64(1)
-    for i in range(1, len(v)):
-        at = np.uint64(i)
-        value, row = v[at], order[at]
-        while at and v[at - one] > value:
-            v[at], order[at] = v[at - one], order[at - one]
-            at -= one
-        v[at], order[at] = value, row
-    ties = 0
-    for i in range(len(v) - 1):
-        ties += v[i] == v[i + 1]
-    return ties == 0
+    rows[i], rows[j] = rows[j], rows[i]

@@ -1,0 +1,97 @@
+"""A sliding window's weighted means and sums of products, by R's updating formulas.
+
+One vector holds three series and, in its last lane, the abscissa `v`. Each update waits for the
+one before it, so the other lanes cost no time. `w` is None for unit weights, and the code that
+they make needless is then compiled out.
+"""
+
+import numpy as np
+
+from pypoly._jit import inlined, subkernel
+from pypoly._lanes import Lanes, four, multiply_add, repeat
+from pypoly._types import Floats
+
+V = 3  # the abscissa's lane
+
+Triple = tuple[Floats, Floats, Floats]
+Window = tuple[float, Lanes, Lanes]  # total weight; means; Σ w·(v - its mean)·(lane - its mean)
+
+
+@subkernel
+def first_window(v: Floats, w: Floats | None, series: Triple, half: int, periodic: bool) -> Window:
+    """The window before position 0."""
+    window = 0.0, repeat(0.0), repeat(0.0)
+    start = -half - 1 if periodic else 0
+    for i in range(start, start + min(2 * half + 1, len(v))):
+        point, weight = _point(v, w, series, i)
+        window = _enter(window, point, weight, w)
+    return window
+
+
+@inlined
+def slide(
+    window: Window, v: Floats, w: Floats | None, series: Triple, half: int, periodic: bool, j: int
+) -> Window:
+    """The window at position `j`, given the one before. Near either end it stays."""
+    if w is None:  # the same total every time, so its reciprocals leave the loop
+        window = float(min(2 * half + 1, len(v))), window[1], window[2]
+    if periodic or half < j < len(v) - half:
+        point, weight = _point(v, w, series, j - half - 1)
+        window = _leave(window, point, weight, w)
+        point, weight = _point(v, w, series, j + half)
+        window = _enter(window, point, weight, w)
+    return window
+
+
+@inlined
+def weight_at(w: Floats | None, i: int | np.uint64) -> float:
+    return 1.0 if w is None else w[np.uint64(i)]
+
+
+@inlined
+def _point(v: Floats, w: Floats | None, series: Triple, i: int) -> tuple[Lanes, float]:
+    """A point and its weight. One past either end is borrowed from the other, a period away."""
+    at = np.uint64(i)  # unsigned, so that numba does not test for a negative index
+    if at < np.uint64(len(v)):
+        place = v[at]
+    else:
+        at = np.uint64(i % len(v))
+        place = v[at] + i // len(v)
+    return four(series[0][at], series[1][at], series[2][at], place), weight_at(w, at)
+
+
+@inlined
+def _enter(window: Window, point: Lanes, weight: float, w: Floats | None) -> Window:
+    total, means, sums = window
+    grown = total + weight
+    if grown > 0:
+        means = _divide(total * means + weight * point, grown, w)
+    if total > 0:
+        offsets = point - means
+        sums += _divide(grown * weight * repeat(offsets[V]), total, w) * offsets
+    return grown, means, sums
+
+
+@inlined
+def _leave(window: Window, point: Lanes, weight: float, w: Floats | None) -> Window:
+    total, means, sums = window
+    shrunk = total - weight
+    if shrunk > 0:
+        offsets = point - means
+        sums = sums - _divide(total * weight * repeat(offsets[V]), shrunk, w) * offsets
+        means = _divide(total * means - weight * point, shrunk, w)
+    return shrunk, means, sums
+
+
+@inlined
+def _divide(values: Lanes, total: float, w: Floats | None) -> Lanes:
+    """``values / total``, correctly rounded; in half the time if the total is a count.
+
+    A quotient by a whole number T lies at least 1/(2T) of an ulp from any rounding boundary. The
+    product with a double-length reciprocal is within 2⁻⁵⁰ of an ulp of it, so both round alike.
+    """
+    if w is not None:
+        return values / total
+    reciprocal = repeat(1 / total)
+    remainder = multiply_add(reciprocal, -total, 1.0) * reciprocal
+    return multiply_add(values, reciprocal, values * remainder)
