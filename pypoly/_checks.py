@@ -1,14 +1,16 @@
 """Checks of scalar arguments, with one wording for every entry point."""
 
+import difflib
 import math
 import reprlib
+import sys
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from pypoly.errors import ArgumentError
+from pypoly.errors import ArgumentError, UnknownArgumentError
 
 
 def integer(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> int:
@@ -44,13 +46,24 @@ def choice(name: str, value: Any, options: Collection[str], *, abbreviated: bool
     raise invalid(name, "one of " + ", ".join(map(repr, options)), value)
 
 
+def known(names: Collection[str], allowed: Collection[str]) -> None:
+    """Refuse a misspelt keyword, and suggest the one that was meant."""
+    for name in names:
+        if name not in allowed:
+            near = difflib.get_close_matches(name, list(allowed), n=1)
+            hint = f"; did you mean {near[0]}?" if near else ""
+            raise UnknownArgumentError(f"unknown argument {name!r}{hint}")
+
+
 def invalid(name: str, expected: str, value: Any) -> ArgumentError:
     """The error for an argument that is not what it must be."""
     return ArgumentError(f"{name} must be {expected}, not {reprlib.repr(value)}")
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and abs(float(value)) < math.inf
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return False
+    return abs(value) <= sys.float_info.max if isinstance(value, int) else math.isfinite(value)
 
 
 def _span(low: float, high: float) -> str:

@@ -13,6 +13,10 @@ class ArgumentError(PypolyError):
     """An argument has a value that the call cannot use."""
 
 
+class UnknownArgumentError(ArgumentError, TypeError):
+    """The call has no argument of that name."""
+
+
 class DataError(PypolyError):
     """The data cannot be fitted or predicted as they stand."""
 

@@ -42,6 +42,7 @@ class _Block:
         text: dict[str, Any] = {"colwidths": widths, "header_align": "r", "table_dec_below": "="}
         if self.headers is None:
             text |= {"data_aligns": "rlr", "data_fmts": ["%s", "  %s", "%s"]}
+            text["colwidths"] = [15, 24, 20, 16]
         return SimpleTable(
             [row[1:] for row in cells],
             headers=self.headers and [escape(header) for header in self.headers],

@@ -2,9 +2,10 @@
 # Returns list(failure = reason) where R stops, or reports that its spline has broken down.
 record_ppr <- function(x, y, new, options) {
   names(options) <- chartr("_", ".", names(options))
-  noise <- capture.output(
+  complaints <- capture.output(type = "message", printed <- capture.output(
     fit <- tryCatch(do.call(ppr, c(list(x, y), options)), error = conditionMessage)
-  )
+  ))
+  noise <- c(printed, complaints)
   if (is.character(fit)) return(list(failure = fit))
   if (length(noise)) return(list(failure = noise[1]))
   list(alpha = as.matrix(fit$alpha), beta = fit$beta, gof = fit$gof, gofn = fit$gofn,

@@ -1,0 +1,33 @@
+"""Opening a saved model of any kind."""
+
+import os
+
+from pypoly import _storage
+from pypoly.errors import LoadError
+from pypoly.pursuit.api import PPRResults
+
+
+def load(path: str | os.PathLike[str]) -> PPRResults:
+    """Open a model written by ``save``.
+
+    The file holds JSON and arrays only, so opening it runs no code from it.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file.
+
+    Returns
+    -------
+    results
+        The results as they were saved; they predict the same bits.
+
+    Raises
+    ------
+    LoadError
+        If the file is damaged, is not a model, or comes from a newer pypoly.
+    """
+    model = _storage.read(path)
+    if not isinstance(model, PPRResults):
+        raise LoadError(f"{path} does not hold a pypoly model")
+    return model

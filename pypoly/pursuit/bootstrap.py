@@ -1,0 +1,174 @@
+"""Percentile intervals from refits to resampled rows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pypoly import _checks
+from pypoly._parallel import run_jobs
+from pypoly._types import Floats
+from pypoly.errors import DataError, UnavailableError
+from pypoly.pursuit.methods import fit_sample, make_sample
+from pypoly.pursuit.options import Options
+from pypoly.pursuit.stagewise.curve import PointCurve
+from pypoly.pursuit.terms import Fit
+
+if TYPE_CHECKING:
+    from pypoly.pursuit.results import PPRResults
+
+MOST_RESAMPLES = 100_000
+_ATTEMPTS = 20  # at drawing a resample that can be fitted
+_CURVE_POINTS = 1000  # a refit keeps no more, so its size does not grow with the data
+_CELLS = 1 << 22  # predictions held at a time
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bootstrap:
+    """What ``bootstrap`` returns.
+
+    Attributes
+    ----------
+    results : PPRResults
+        The fit to all rows.
+    """
+
+    results: PPRResults
+    refits: tuple[Fit, ...]
+
+    @cached_property
+    def params(self) -> pd.DataFrame:
+        """The directions of each refit, in rows, with terms matched and signs aligned to the fit.
+
+        A term is NaN in a refit that found fewer.
+        """
+        from scipy.optimize import linear_sum_assignment
+
+        if self.results.model.options.average:
+            raise UnavailableError("an averaged model has no directions to compare; use predict()")
+        x, fit = self.results.model.exog, self.results.fit
+        original = _standardised(fit.projections(x))
+        draws = np.full((len(self.refits), len(fit.terms), x.shape[1]), np.nan)
+        for draw, refit in zip(draws, self.refits, strict=True):
+            # Correlation, unlike the angle between directions, ignores the predictors' units.
+            correlation = original @ _standardised(refit.projections(x)).T
+            for m, match in zip(*linear_sum_assignment(-np.abs(correlation)), strict=True):
+                draw[m] = np.copysign(1.0, correlation[m, match]) * refit.terms[match].direction
+        return pd.DataFrame(draws.reshape(len(draws), -1), columns=self.results.params.index)
+
+    @property
+    def bse(self) -> pd.Series:
+        """The standard deviation of each entry of the directions."""
+        return self.params.std().rename("bse")
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return percentile intervals for the directions.
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            One minus the level.
+
+        Returns
+        -------
+        DataFrame
+            ``lower`` and ``upper``, indexed by term and predictor.
+        """
+        return self.params.quantile(_tails(alpha)).T.set_axis(["lower", "upper"], axis=1)
+
+    def predict(
+        self, new: Any = None, alpha: float = 0.05, *, context: Mapping[str, Any] | None = None
+    ) -> pd.DataFrame:
+        """Predict, with percentile intervals for the mean response.
+
+        Parameters
+        ----------
+        new : DataFrame, mapping or array-like, optional
+            The rows, by default the training rows.
+        alpha : float, default 0.05
+            One minus the level.
+        context : mapping, optional
+            Variables and functions that replace those of the fit.
+
+        Returns
+        -------
+        DataFrame
+            ``mean``, ``mean_se``, ``mean_ci_lower`` and ``mean_ci_upper``; for several responses,
+            under each one's name.
+        """
+        model, tails = self.results.model, _tails(alpha)
+        rows = model.rows(new, context)
+        mean = self.results.fit.predict(rows.x)
+        table = np.empty((*mean.shape, 4))
+        step = max(_CELLS // (len(self.refits) * mean.shape[1]), 1)
+        for start in range(0, len(mean), step):
+            part = slice(start, start + step)
+            draws = np.array([refit.predict(rows.x[part]) for refit in self.refits])
+            spread = draws.std(axis=0, ddof=1), *np.quantile(draws, tails, axis=0)
+            table[part] = np.stack([mean[part], *spread], axis=-1)
+        columns: Any = ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper"]
+        if mean.shape[1] > 1:
+            columns = pd.MultiIndex.from_product([model.endog_names, columns])
+        wrapped = rows.wrap(table.reshape(len(mean), len(columns)), columns)
+        return pd.DataFrame(wrapped, columns=None if isinstance(wrapped, pd.DataFrame) else columns)
+
+    def __repr__(self) -> str:
+        title = f"Bootstrap of {len(self.refits)} resamples"
+        if self.results.model.options.average:
+            return title
+        return f"{title}\n{pd.concat([self.results.params, self.bse, self.conf_int()], axis=1)}"
+
+
+def bootstrap(
+    results: PPRResults, n_boot: int, seed: int, n_jobs: int | None, progress: bool | None
+) -> Bootstrap:
+    """See `PPRResults.bootstrap`."""
+    model, options = results.model, results.model.options
+    count = _checks.integer("n_boot", n_boot, 2, MOST_RESAMPLES)
+    seeds = np.random.SeedSequence(_checks.integer("seed", seed, 0)).spawn(count)
+    weights = np.ones(len(model.exog)) if model.weights is None else model.weights
+    size = options.nterms if options.average else max(results.nterms, 1)
+    work = partial(_refit, model.exog, model.responses, weights, options.for_refit(size))
+    refits = run_jobs(work, seeds, label="bootstrap", n_jobs=n_jobs, progress=progress)
+    return Bootstrap(results, tuple(refits))
+
+
+def _refit(x: Floats, y: Floats, w: Floats, options: Options, seed: np.random.SeedSequence) -> Fit:
+    """Fit one resample.
+
+    A row drawn twice gets twice the weight. As two rows it would predict itself when the smoother
+    leaves one out, and the curves would be undersmoothed.
+    """
+    random, used = np.random.default_rng(seed), np.flatnonzero(w)
+    for _ in range(_ATTEMPTS):
+        counts = np.bincount(random.choice(used, len(used)), minlength=len(w))
+        try:
+            fit = fit_sample(make_sample(x, y, w * counts, options), options)
+        except DataError as error:
+            cause = error
+            continue
+        terms = tuple(
+            replace(term, curve=term.curve.thinned(_CURVE_POINTS))
+            if isinstance(term.curve, PointCurve)
+            else term
+            for term in fit.terms
+        )
+        return Fit(terms, fit.yb, fit.ys, fit.gofn)
+    raise DataError(f"the data are too few to resample: {cause}")
+
+
+def _standardised(projections: Floats) -> Floats:
+    centred = projections - projections.mean(axis=1, keepdims=True)
+    norms = np.hypot.reduce(centred, axis=1, keepdims=True)
+    return centred / np.where(norms, norms, 1.0)
+
+
+def _tails(alpha: float) -> list[float]:
+    if not 0 < _checks.number("alpha", alpha) < 1:
+        raise _checks.invalid("alpha", "between 0 and 1", alpha)
+    return [alpha / 2, 1 - alpha / 2]

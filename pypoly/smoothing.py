@@ -1,0 +1,143 @@
+"""The super smoother as a public function."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pypoly import _checks
+from pypoly._types import Floats
+from pypoly.errors import ArgumentError, DataError, warn
+from pypoly.formula import as_numbers
+from pypoly.smoothers.base import Points
+from pypoly.smoothers.scaling import tame_exponent, usable_weights
+from pypoly.smoothers.supersmoother import WOOFER, SuperSmoother, half_width
+
+
+class Smooth(NamedTuple):
+    """What `supsmu` returns.
+
+    Attributes
+    ----------
+    x : ndarray
+        The distinct values of x, in increasing order.
+    y : ndarray
+        The smooth at each.
+    """
+
+    x: Floats
+    y: Floats
+
+
+def supsmu(
+    x: Any,
+    y: Any,
+    wt: Any = None,
+    span: float | str = "cv",
+    periodic: bool = False,
+    bass: float = 0,
+) -> Smooth:
+    """Smooth `y` against `x` with Friedman's super smoother, as R's ``supsmu`` does.
+
+    Parameters
+    ----------
+    x, y : array-like
+        The points. Series align by index. Rows that are not finite are dropped, with a warning.
+    wt : array-like, optional
+        Case weights. Rows of weight 0 are left out, and the smooth is interpolated there.
+    span : "cv" or float, default "cv"
+        The share of the points in each window, up to 1. "cv" or 0 chooses it locally.
+    periodic : bool, default False
+        Treat `x`, which must lie in [0, 1], as having period 1.
+    bass : float, default 0
+        From 0 to 10; larger values give smoother curves.
+
+    Returns
+    -------
+    Smooth
+        With fields ``x`` (distinct and increasing) and ``y``.
+
+    Examples
+    --------
+    >>> supsmu([1, 2, 3, 4, 5], [1, 4, 2, 5, 3], span=1).y
+    array([2. , 2.5, 3. , 3.5, 4. ])
+    """
+    if isinstance(span, str) and span != "cv":
+        raise _checks.invalid("span", '"cv" or a number from 0 to 1', span)
+    smoother = SuperSmoother(
+        span=0.0 if isinstance(span, str) else _checks.number("span", span, 0, 1),
+        bass=_checks.number("bass", bass, 0, 10),
+        periodic=_checks.flag("periodic", periodic),
+    )
+    v, y, w = _finite_rows(x, y, wt)
+    order = np.argsort(v)
+    sites = v[order]
+    tied = bool((sites[1:] == sites[:-1]).any())
+    if tied:
+        order = _by_x_then_y(order, sites, y, stable=w is not None)
+    if w is None:
+        fit = _smooth(smoother, sites, y[order], np.ones(len(v)))
+    else:
+        used = order[w[order] > 0]
+        fit = _smooth(smoother, v[used], y[used], usable_weights(w[used]))
+        if len(used) < len(v):
+            fit = np.interp(sites, v[used], fit, period=1.0 if periodic else None)
+    if tied:
+        first = np.flatnonzero(np.concatenate(([True], sites[1:] != sites[:-1])))
+        sites, fit = sites[first], fit[first]
+    return Smooth(sites, fit)
+
+
+def _by_x_then_y(order: Any, sites: Floats, y: Floats, stable: bool) -> Any:
+    """R's order. Rows tied in both differ only in weight, so only then must it be stable."""
+    n = len(order)
+    group = np.empty(n, np.int64)
+    group[order] = np.concatenate(([0], np.cumsum(sites[1:] != sites[:-1])))
+    by_y = np.argsort(y, kind="stable" if stable else None)
+    return by_y[np.sort(group[by_y] * n + np.arange(n)) % n]
+
+
+def _finite_rows(x: Any, y: Any, wt: Any) -> tuple[Floats, Floats, Floats | None]:
+    given = {"x": x, "y": y} | ({} if wt is None else {"wt": wt})
+    index = next((item.index for item in given.values() if isinstance(item, pd.Series)), None)
+    columns = [_column(item, name, index) for name, item in given.items()]
+    for name, column in zip(given, columns, strict=True):
+        if len(column) != len(columns[0]):
+            raise DataError(f"x has {len(columns[0])} values but {name} has {len(column)}")
+    finite = np.isfinite(columns[0])
+    for column in columns[1:]:
+        finite &= np.isfinite(column)
+    if not finite.any():
+        raise DataError("no row has a finite x, y and weight")
+    if not finite.all():
+        warn(f"{(~finite).sum()} rows with missing or infinite values were dropped")
+        columns = [column[finite] for column in columns]
+    if wt is not None and not (columns[2].min() >= 0 and columns[2].max() > 0):
+        raise ArgumentError("wt must not be negative, nor all 0")
+    return columns[0], columns[1], None if wt is None else columns[2]
+
+
+def _column(values: Any, name: str, index: Any) -> Floats:
+    if isinstance(values, pd.Series) and not values.index.equals(index):
+        if not (values.index.is_unique and values.index.sort_values().equals(index.sort_values())):
+            raise DataError(f"{name} does not have the same index as the other Series")
+        values = values.reindex(index)
+    column = as_numbers(values, name)
+    if column.ndim > 1 and column.size != len(column):
+        raise DataError(f"{name} must be one column, but has shape {column.shape}")
+    return column.reshape(-1)
+
+
+def _smooth(smoother: SuperSmoother, v: Floats, y: Floats, w: Floats) -> Floats:
+    if smoother.periodic:
+        if v[0] < 0 or v[-1] > 1:
+            raise DataError("x must lie between 0 and 1 when periodic=True")
+        window = 2 * half_width(smoother.span or WOOFER, len(v)) + 1
+        if window > len(v):
+            raise DataError(f"a periodic window of {window} points is longer than the data")
+    elif shift := tame_exponent(max(-v[0], v[-1])):
+        v = np.ldexp(v, shift)
+    shift = tame_exponent(np.abs(y).max())
+    points = Points.around(v, np.ldexp(y, shift) if shift else y, w, periodic=smoother.periodic)
+    smoother.smooth(points)
+    return np.ldexp(points.fit, -shift) if shift else points.fit

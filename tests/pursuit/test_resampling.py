@@ -1,0 +1,117 @@
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client
+
+from pypoly import PypolyError, ppr
+from reference_outputs.exchange import dataset
+
+METHODS = [{"sm_method": "spline", "max_terms": 3, "optlevel": 3}, {"method": "joint"}]
+
+
+@pytest.fixture(params=METHODS, ids=["stagewise", "joint"])
+def fit(request, two_ridges):
+    return ppr(*two_ridges[:2], nterms=2, **request.param)
+
+
+def test_cross_validation_equals_refitting_by_hand(two_ridges):
+    x, y, _ = two_ridges
+    folds, w = np.arange(300) % 4, np.random.default_rng(0).uniform(1, 3, 300)
+    errors = np.empty(300)
+    for held_out in (folds == fold for fold in range(4)):
+        part = ppr(x, y, nterms=2, max_terms=3, weights=w, subset=~held_out)
+        errors[held_out] = (y[held_out] - part.predict(x[held_out])) ** 2
+    table = ppr(x, y, nterms=1, max_terms=3, weights=w).cross_validate(folds=folds).table
+    assert list(table.index) == [1, 2, 3]
+    assert table.loc[2, "mse"] == pytest.approx(np.average(errors, weights=w))
+
+
+def test_cross_validation_prefers_two_terms_to_one(fit):
+    validation = fit.cross_validate([1, 2], folds=3)
+    assert validation.best == 2
+    assert np.array_equal(validation.plot().axes[0].lines[0].get_ydata(), validation.table["mse"])
+
+
+def test_bootstrap_aligns_terms_and_signs(fit):
+    boot = fit.bootstrap(20)
+    intervals = boot.conf_int()
+    assert ((intervals["lower"] < fit.params) & (fit.params < intervals["upper"])).all()
+    assert (boot.params - fit.params).abs().median().max() < 0.05
+
+
+def test_bootstrap_intervals_hold_the_true_mean(fit, two_ridges):
+    x, _, directions = two_ridges
+    first, second = (x @ directions).T
+    truth, table = 3 * np.tanh(first) + second**2, fit.bootstrap(40).predict(x, alpha=0.01)
+    assert np.array_equal(table["mean"], fit.fittedvalues)
+    assert ((table["mean_ci_lower"] < truth) & (truth < table["mean_ci_upper"])).mean() > 0.5
+    assert table["mean_se"].median() < 0.1
+
+
+def test_bootstrap_keeps_labels_for_several_responses():
+    cars = dataset("mtcars")
+    fit = ppr("cbind(mpg, qsec) ~ wt + hp", cars, nterms=1)
+    table = fit.bootstrap(5).predict(cars.head(3))
+    assert table["qsec", "mean"].to_dict() == fit.fittedvalues["qsec"].head(3).to_dict()
+
+
+def test_a_refit_of_many_rows_stays_small():
+    x = np.random.default_rng(0).normal(size=(20_000, 2))
+    fit = ppr(x, np.tanh(x.sum(axis=1)), nterms=1)
+    refit = fit.bootstrap(2).refits[0]
+    assert len(refit.terms[0].curve.x) <= 1000
+    np.testing.assert_allclose(refit.predict(x)[:, 0], fit.fittedvalues, atol=0.02)
+
+
+def resampled(fit, **arguments):
+    return fit.bootstrap(4, **arguments).params, fit.cross_validate(2, folds=2, **arguments).table
+
+
+def assert_same(first, second):
+    for ours, theirs in zip(first, second, strict=True):
+        pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
+
+
+def test_only_the_seed_decides_the_answer(fit):
+    serial = resampled(fit, seed=3)
+    assert_same(serial, resampled(fit, seed=3, n_jobs=2))
+    assert not any(map(pd.DataFrame.equals, serial, resampled(fit, seed=4)))
+
+
+def test_a_dask_cluster_takes_the_jobs(fit):
+    serial = resampled(fit)
+    cluster = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
+    with Client(**cluster, dashboard_address=None) as client, joblib.parallel_config("dask"):
+        assert_same(serial, resampled(fit))
+        executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert sum(executed.values()) > 0
+
+
+def test_progress_is_shown_on_request(rock, capsys):
+    fit = ppr("log(perm) ~ area + peri", rock, nterms=1)
+    resampled(fit, progress=False)
+    assert capsys.readouterr().err == ""
+    resampled(fit, progress=True)
+    shown = capsys.readouterr().err
+    assert "bootstrap" in shown
+    assert "cross-validation" in shown
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda fit: fit.bootstrap(1), "n_boot"),
+        (lambda fit: fit.bootstrap(seed=-1), "seed"),
+        (lambda fit: fit.bootstrap(n_jobs=0), "n_jobs"),
+        (lambda fit: fit.bootstrap(2).conf_int(95), "alpha"),
+        (lambda fit: fit.cross_validate([]), "nterms"),
+        (lambda fit: fit.cross_validate(folds=49), "folds"),
+        (lambda fit: fit.cross_validate(folds=[1, 2]), "folds"),
+        (lambda fit: fit.cross_validate(folds=[1] * 48), "two different"),
+        (lambda fit: fit.cross_validate(folds=[1] * 46 + [2, 2]), "without one of the folds"),
+    ],
+)
+def test_bad_arguments_name_their_cause(rock, call, cause):
+    with pytest.raises(PypolyError, match=cause):
+        call(ppr("log(perm) ~ area + peri", rock, nterms=1))
