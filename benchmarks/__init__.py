@@ -1,0 +1,1 @@
+"""Timings and accuracy beside real R. Run ``python run.py bench [part ...]``."""
