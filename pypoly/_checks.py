@@ -61,9 +61,9 @@ def invalid(name: str, expected: str, value: Any) -> ArgumentError:
 
 
 def _is_number(value: Any) -> bool:
-    if isinstance(value, bool) or not isinstance(value, Real):
-        return False
-    return abs(value) <= sys.float_info.max if isinstance(value, int) else math.isfinite(value)
+    if isinstance(value, int):
+        return not isinstance(value, bool) and abs(value) <= sys.float_info.max
+    return isinstance(value, (float, Real)) and math.isfinite(value)
 
 
 def _span(low: float, high: float) -> str:

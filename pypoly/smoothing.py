@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from pypoly import _checks
-from pypoly._types import Floats
+from pypoly._jit import kernel
+from pypoly._types import Bools, Floats, Ints
 from pypoly.errors import ArgumentError, DataError, warn
 from pypoly.formula import as_numbers
 from pypoly.smoothers.base import Points
@@ -70,11 +71,14 @@ def supsmu(
         periodic=_checks.flag("periodic", periodic),
     )
     v, y, w = _finite_rows(x, y, wt)
-    order = np.argsort(v)
+    order = v.argsort()
     sites = v[order]
-    tied = bool((sites[1:] == sites[:-1]).any())
-    if tied:
-        order = _by_x_then_y(order, sites, y, stable=w is not None)
+    distinct = np.empty(len(v), bool)  # marks the first of each run of equal x
+    distinct[0] = True
+    np.not_equal(sites[1:], sites[:-1], distinct[1:])
+    tied = np.count_nonzero(distinct) < len(v)
+    if tied:  # rows tied in y too differ only in weight
+        _break_ties(order, distinct, y.argsort(kind=None if w is None else "stable"))
     if w is None:
         fit = _smooth(smoother, sites, y[order], np.ones(len(v)))
     else:
@@ -82,19 +86,20 @@ def supsmu(
         fit = _smooth(smoother, v[used], y[used], usable_weights(w[used]))
         if len(used) < len(v):
             fit = np.interp(sites, v[used], fit, period=1.0 if periodic else None)
-    if tied:
-        first = np.flatnonzero(np.concatenate(([True], sites[1:] != sites[:-1])))
-        sites, fit = sites[first], fit[first]
-    return Smooth(sites, fit)
+    return Smooth(sites[distinct], fit[distinct]) if tied else Smooth(sites, fit)
 
 
-def _by_x_then_y(order: Any, sites: Floats, y: Floats, stable: bool) -> Any:
-    """R's order. Rows tied in both differ only in weight, so only then must it be stable."""
-    n = len(order)
-    group = np.empty(n, np.int64)
-    group[order] = np.concatenate(([0], np.cumsum(sites[1:] != sites[:-1])))
-    by_y = np.argsort(y, kind="stable" if stable else None)
-    return by_y[np.sort(group[by_y] * n + np.arange(n)) % n]
+@kernel
+def _break_ties(order: Ints, distinct: Bools, by_y: Ints) -> None:
+    """Rewrite `order` so that, as in R, each run of equal x is in order of y."""
+    run_of_row, free = np.empty_like(order), np.empty_like(order)
+    run = 0
+    for place, row in enumerate(order):
+        run = place if distinct[place] else run
+        run_of_row[row], free[place] = run, place
+    for row in by_y:
+        order[free[run_of_row[row]]] = row
+        free[run_of_row[row]] += 1
 
 
 def _finite_rows(x: Any, y: Any, wt: Any) -> tuple[Floats, Floats, Floats | None]:
@@ -107,10 +112,11 @@ def _finite_rows(x: Any, y: Any, wt: Any) -> tuple[Floats, Floats, Floats | None
     finite = np.isfinite(columns[0])
     for column in columns[1:]:
         finite &= np.isfinite(column)
-    if not finite.any():
+    dropped = len(finite) - np.count_nonzero(finite)
+    if dropped == len(finite):
         raise DataError("no row has a finite x, y and weight")
-    if not finite.all():
-        warn(f"{(~finite).sum()} rows with missing or infinite values were dropped")
+    if dropped:
+        warn(f"{dropped} rows with missing or infinite values were dropped")
         columns = [column[finite] for column in columns]
     if wt is not None and not (columns[2].min() >= 0 and columns[2].max() > 0):
         raise ArgumentError("wt must not be negative, nor all 0")
@@ -137,7 +143,7 @@ def _smooth(smoother: SuperSmoother, v: Floats, y: Floats, w: Floats) -> Floats:
             raise DataError(f"a periodic window of {window} points is longer than the data")
     elif shift := tame_exponent(max(-v[0], v[-1])):
         v = np.ldexp(v, shift)
-    shift = tame_exponent(np.abs(y).max())
+    shift = tame_exponent(abs(y[np.abs(y).argmax()]))
     points = Points.around(v, np.ldexp(y, shift) if shift else y, w, periodic=smoother.periodic)
     smoother.smooth(points)
     return np.ldexp(points.fit, -shift) if shift else points.fit

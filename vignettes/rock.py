@@ -70,6 +70,8 @@ print(validation)
 validation.plot()
 
 # %% [markdown]
+# The differences are far smaller than their standard errors, so one term is enough.
+#
 # ## How firm is the direction?
 #
 # R's method has no standard errors, but it can be bootstrapped. The bootstrap resamples rows, not

@@ -12,11 +12,12 @@ from pypoly.pursuit.terms import Fit, Sample
 from pypoly.smoothers.scaling import tame_exponent
 
 _SINGULAR = 1e-11  # an eigenvalue of the correlation matrix
+_WIDEST_SCALES = 1e6
 _MOST_NAMES = 8
 
 
 def warn_about(sample: Sample, fit: Fit, nterms: int, names: Sequence[str]) -> None:
-    """Warn of missing terms, saturation, and directions that the data cannot identify."""
+    """Warn of missing terms, saturation, bad scaling and unidentified directions."""
     (n, p), found = sample.x.shape, len(fit.terms)
     if not found:
         warn("the response is constant, so the model has no terms")
@@ -28,6 +29,14 @@ def warn_about(sample: Sample, fit: Fit, nterms: int, names: Sequence[str]) -> N
     low, high = sample.x.min(axis=0), sample.x.max(axis=0)
     if (low == high).any():
         warn(f"constant columns have no identified direction: {_listed(names, low == high)}")
+    sizes = np.where(low < high, np.maximum(-low, high), 0.0)
+    slight = (low < high) & (high / 2 - low / 2 < sizes.max() / _WIDEST_SCALES)
+    if p > 1 and slight.any():
+        largest = names[sizes.argmax()]
+        warn(
+            f"the search can fail on badly scaled columns: {largest} dwarfs the range "
+            f'of {_listed(names, slight)}. Standardise with scale(), or use method="joint"'
+        )
     if 1 < p < n:
         collinear = _collinear(sample.x, low < high, max(-low.min(), high.max()))
         if collinear.any():

@@ -119,6 +119,8 @@ def _response_weights(name: str, value: Any) -> tuple[float, ...]:
     ww = np.atleast_1d(as_numbers(value, name))
     if not (ww.ndim == 1 and np.isfinite(ww).all() and (ww >= 0).all() and ww.any()):
         raise _checks.invalid(name, "finite weights that are neither negative nor all 0", value)
+    if not 1e-100 <= ww.max() <= 1e100:
+        raise _checks.invalid(name, "rescaled so that the largest is nearer 1", value)
     return tuple(ww.tolist())
 
 

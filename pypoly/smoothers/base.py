@@ -27,7 +27,7 @@ class Points:
         """Add the workspace to sorted points."""
         n = len(v)
         margin = (n if periodic else n // 10) + 24  # the super smoother and the sort overhang
-        return cls(v, y, w, bool((w == 1).all()), np.empty(n), np.empty((8, n + margin)))
+        return cls(v, y, w, not np.count_nonzero(w != 1), np.empty(n), np.empty((8, n + margin)))
 
 
 class Smoother(ABC):

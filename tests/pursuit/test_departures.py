@@ -43,6 +43,12 @@ def test_balanced_xor_is_fitted(sm_method):
     assert ppr(x, x[:, 0] * x[:, 1], nterms=1, sm_method=sm_method).rsquared > 0.95
 
 
+def test_responses_that_cancel_in_rs_start_are_fitted(two_ridges):
+    x, y, _ = two_ridges
+    for responses in ([y, y, -y], [y, np.ones(300)]):
+        assert ppr(x, np.column_stack(responses), nterms=2, max_terms=3).rsquared > 0.95
+
+
 def test_small_weights_give_rs_answer_for_rescaled_ones(agrees_with_r):
     fit = ppr(X, Y, nterms=2, weights=np.full(48, 1e-6))
     assert agrees_with_r(False)(fit.fittedvalues, REPAIRED["small_weights"]["fitted"].ravel())
@@ -121,6 +127,7 @@ def test_many_rows_are_fitted():
         ({"ww": [-1]}, "ww"),
         ({"ww": [np.inf]}, "ww"),
         ({"ww": [0]}, "ww"),
+        ({"ww": [1e-300]}, "ww"),
         ({"ww": [1, 2]}, "ww"),
         ({"nterms": None}, "nterms is needed"),
         ({"nterms": 0}, "nterms"),
@@ -171,6 +178,7 @@ def test_an_offset_is_refused(rock):
         (np.random.default_rng(2).normal(size=(48, 47)), "saturated"),
         (np.column_stack([X, np.full(48, 0.1)]), "constant columns.*: x4$"),
         (np.column_stack([X, 1.8 * X[:, 0] + 32]), "collinear columns.*: x1, x4$"),
+        (X * [1e5, 1e5, 1], "badly scaled columns: x1 dwarfs the range of x3"),
     ],
 )
 def test_an_unidentified_fit_warns_at_the_callers_line(x, message):

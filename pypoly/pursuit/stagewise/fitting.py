@@ -56,7 +56,7 @@ class _Pursuit:
         """Add terms while they gain. Returns the loss by number of terms."""
         losses: dict[int, float] = {}
         for size in range(1, max_terms + 1):
-            term, losses[size] = self._fit_term(None, self._first_coefficients(), effort=3)
+            term, losses[size] = self._fit_term(None, self._usable(self._first_coefficients()), 3)
             self.terms.append(term)
             self._residuals.add(term.coefficients, term.ridge.values, -1.0)
             self._report("added a term", losses[size])
@@ -138,6 +138,13 @@ class _Pursuit:
             if norm > 0:
                 start = start - _total(ww * start * earlier) / norm * earlier
         return start if np.abs(np.diff(start)).max() > 1 / HUGE else ramp
+
+    def _usable(self, coefficients: Floats) -> Floats:
+        """The start, unless it cancels the responses out; then the worst-fitted one alone."""
+        if len(coefficients) == 1 or self._residuals.target(coefficients).any():
+            return coefficients
+        singles = np.eye(len(coefficients))
+        return max(singles, key=lambda single: np.abs(self._residuals.target(single)).sum())
 
     def _least_important(self) -> int:
         importance = np.array([_total(self._ww * np.abs(t.coefficients)) for t in self.terms])
