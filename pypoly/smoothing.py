@@ -68,7 +68,7 @@ def supsmu(
     smoother = SuperSmoother(
         span=0.0 if isinstance(span, str) else _checks.number("span", span, 0, 1),
         bass=_checks.number("bass", bass, 0, 10),
-        periodic=_checks.flag("periodic", periodic),
+        period=1.0 if _checks.flag("periodic", periodic) else None,
     )
     v, y, w = _finite_rows(x, y, wt)
     order = v.argsort()
@@ -85,7 +85,7 @@ def supsmu(
         used = order[w[order] > 0]
         fit = _smooth(smoother, v[used], y[used], usable_weights(w[used]))
         if len(used) < len(v):
-            fit = np.interp(sites, v[used], fit, period=1.0 if periodic else None)
+            fit = np.interp(sites, v[used], fit, period=smoother.period)
     return Smooth(sites[distinct], fit[distinct]) if tied else Smooth(sites, fit)
 
 
@@ -135,7 +135,7 @@ def _column(values: Any, name: str, index: Any) -> Floats:
 
 
 def _smooth(smoother: SuperSmoother, v: Floats, y: Floats, w: Floats) -> Floats:
-    if smoother.periodic:
+    if periodic := smoother.period is not None:
         if v[0] < 0 or v[-1] > 1:
             raise DataError("x must lie between 0 and 1 when periodic=True")
         window = 2 * half_width(smoother.span or WOOFER, len(v)) + 1
@@ -144,6 +144,6 @@ def _smooth(smoother: SuperSmoother, v: Floats, y: Floats, w: Floats) -> Floats:
     elif shift := tame_exponent(max(-v[0], v[-1])):
         v = np.ldexp(v, shift)
     shift = tame_exponent(abs(y[np.abs(y).argmax()]))
-    points = Points.around(v, np.ldexp(y, shift) if shift else y, w, periodic=smoother.periodic)
+    points = Points.around(v, np.ldexp(y, shift) if shift else y, w, periodic=periodic)
     smoother.smooth(points)
     return np.ldexp(points.fit, -shift) if shift else points.fit

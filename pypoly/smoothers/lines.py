@@ -15,13 +15,13 @@ Run = tuple[int, float, Lanes]  # of tied points: its start, its weight, its wei
 
 @subkernel
 def three_series(
-    v: Floats, w: Floats | None, series: Triple, half: int, periodic: bool, fits: Triple
+    v: Floats, w: Floats | None, series: Triple, half: int, period: float | None, fits: Triple
 ) -> None:
     """Smooth three series with one half-width."""
     flat, run = _FLAT * spread(v), (0, 0.0, repeat(0.0))
-    window = first_window(v, w, series, half, periodic)
+    window = first_window(v, w, series, half, period)
     for j in range(len(v)):
-        window = _, means, sums = slide(window, v, w, series, half, periodic, j)
+        window = _, means, sums = slide(window, v, w, series, half, period, j)
         slopes = sums / sums[V] if sums[V] > flat * flat else repeat(0.0)
         run = _record(run, v, w, j, slopes * (v[j] - means[V]) + means, fits)
 
@@ -32,20 +32,20 @@ def three_spans(
     w: Floats | None,
     y: Floats,
     halves: tuple[int, int, int],
-    periodic: bool,
+    period: float | None,
     fits: Triple,
     errors: Triple,
 ) -> None:
     """Smooth one series with three half-widths, and find the absolute leave-one-out errors."""
     flat, run, error = _FLAT * spread(v), (0, 0.0, repeat(0.0)), repeat(0.0)
     series = y, y, y
-    narrow = first_window(v, w, series, halves[0], periodic)
-    middle = first_window(v, w, series, halves[1], periodic)
-    wide = first_window(v, w, series, halves[2], periodic)
+    narrow = first_window(v, w, series, halves[0], period)
+    middle = first_window(v, w, series, halves[1], period)
+    wide = first_window(v, w, series, halves[2], period)
     for j in range(len(v)):
-        narrow = slide(narrow, v, w, series, halves[0], periodic, j)
-        middle = slide(middle, v, w, series, halves[1], periodic, j)
-        wide = slide(wide, v, w, series, halves[2], periodic, j)
+        narrow = slide(narrow, v, w, series, halves[0], period, j)
+        middle = slide(middle, v, w, series, halves[1], period, j)
+        wide = slide(wide, v, w, series, halves[2], period, j)
         total, mean_v, mean_y, variance, covariance = _side_by_side(narrow, middle, wide)
         offset, sloped = v[j] - mean_v, variance > flat * flat
         fit = where(sloped, covariance / variance, 0.0) * offset + mean_y

@@ -21,11 +21,11 @@ class SuperSmoother(Smoother):
 
     span: float = 0.0
     bass: float = 0.0
-    periodic: bool = False
+    period: float | None = None
 
     def _smooth(self, points: Points) -> float:
         v, y, w = points.v, points.y, None if points.unweighted else points.w
-        _smooth(v, y, w, self.span, self.bass, self.periodic, points.fit, points.scratch)
+        _smooth(v, y, w, self.span, self.bass, self.period, points.fit, points.scratch)
         return 0.0
 
 
@@ -42,25 +42,25 @@ def _smooth(
     w: Floats | None,
     span: float,
     bass: float,
-    periodic: bool,
+    period: float | None,
     fit: Floats,
     rows: Floats,
 ) -> None:
     n = len(v)
     if span > 0:
-        three_series(v, w, (y, y, y), half_width(span, n), periodic, (fit, fit, fit))
+        three_series(v, w, (y, y, y), half_width(span, n), period, (fit, fit, fit))
         return
     narrow, middle, wide = half_width(TWEETER, n), half_width(MIDRANGE, n), half_width(WOOFER, n)
-    fits = rows[0, :n], rows[1, :n], rows[2, :n]
+    fits = fit, rows[0, :n], rows[1, :n]
     # The smoothed errors overwrite the raw ones, from far enough behind not to meet the window.
-    errors = rows[3, -n:], rows[4, -n:], rows[5, -n:]
-    scores = best, spans, _ = rows[3, :n], rows[4, :n], rows[5, :n]
-    three_spans(v, w, y, (narrow, middle, wide), periodic, fits, errors)
-    three_series(v, w, errors, middle, periodic, scores)
+    errors = rows[2, -n:], rows[3, -n:], rows[4, -n:]
+    scores = best, spans, _ = rows[2, :n], rows[3, :n], rows[4, :n]
+    three_spans(v, w, y, (narrow, middle, wide), period, fits, errors)
+    three_series(v, w, errors, middle, period, scores)
     _best_spans(scores, bass, best)
-    three_series(v, w, (best, best, best), middle, periodic, (spans, spans, spans))
+    three_series(v, w, (best, best, best), middle, period, (spans, spans, spans))
     _blend(fits, spans)
-    three_series(v, w, (spans, spans, spans), narrow, periodic, (fit, fit, fit))
+    three_series(v, w, (spans, spans, spans), narrow, period, (fit, fit, fit))
 
 
 @subkernel

@@ -1,8 +1,8 @@
 """A sliding window's weighted means and sums of products, by R's updating formulas.
 
 One vector holds three series and, in its last lane, the abscissa `v`. Each update waits for the
-one before it, so the other lanes cost no time. `w` is None for unit weights, and the code that
-they make needless is then compiled out.
+one before it, so the other lanes cost no time. `w` is None for unit weights and `period` for
+an ordinary abscissa; the code that is then needless is compiled out.
 """
 
 import numpy as np
@@ -18,29 +18,43 @@ Window = tuple[float, Lanes, Lanes]  # total weight; means; Σ w·(v - its mean)
 
 
 @subkernel
-def first_window(v: Floats, w: Floats | None, series: Triple, half: int, periodic: bool) -> Window:
+def first_window(
+    v: Floats, w: Floats | None, series: Triple, half: int, period: float | None
+) -> Window:
     """The window before position 0."""
-    window = 0.0, repeat(0.0), repeat(0.0)
-    start = -half - 1 if periodic else 0
-    for i in range(start, start + min(2 * half + 1, len(v))):
-        point, weight = _point(v, w, series, i)
+    start = 0 if period is None else -half - 1
+    point, weight = _point(v, w, series, period, start)
+    window = weight, weight * point / weight, repeat(0.0)
+    for i in range(start + 1, start + min(2 * half + 1, len(v))):
+        point, weight = _point(v, w, series, period, i)
         window = _enter(window, point, weight, w)
     return window
 
 
 @inlined
 def slide(
-    window: Window, v: Floats, w: Floats | None, series: Triple, half: int, periodic: bool, j: int
+    window: Window,
+    v: Floats,
+    w: Floats | None,
+    series: Triple,
+    half: int,
+    period: float | None,
+    j: int,
 ) -> Window:
     """The window at position `j`, given the one before. Near either end it stays."""
-    if w is None:  # the same total every time, so its reciprocals leave the loop
-        window = float(min(2 * half + 1, len(v))), window[1], window[2]
-    if periodic or half < j < len(v) - half:
-        point, weight = _point(v, w, series, j - half - 1)
+    window = _steady(window, w, min(2 * half + 1, len(v)))
+    if period is not None or half < j < len(v) - half:
+        point, weight = _point(v, w, series, period, j - half - 1)
         window = _leave(window, point, weight, w)
-        point, weight = _point(v, w, series, j + half)
+        point, weight = _point(v, w, series, period, j + half)
         window = _enter(window, point, weight, w)
-    return window
+    return _steady(window, w, min(2 * half + 1, len(v)))
+
+
+@inlined
+def _steady(window: Window, w: Floats | None, size: int) -> Window:
+    """Show the compiler that unit weights keep one total, so its reciprocals leave the loop."""
+    return (float(size), window[1], window[2]) if w is None else window
 
 
 @inlined
@@ -49,14 +63,13 @@ def weight_at(w: Floats | None, i: int | np.uint64) -> float:
 
 
 @inlined
-def _point(v: Floats, w: Floats | None, series: Triple, i: int) -> tuple[Lanes, float]:
+def _point(
+    v: Floats, w: Floats | None, series: Triple, period: float | None, i: int
+) -> tuple[Lanes, float]:
     """A point and its weight. One past either end is borrowed from the other, a period away."""
-    at = np.uint64(i)  # unsigned, so that numba does not test for a negative index
-    if at < np.uint64(len(v)):
-        place = v[at]
-    else:
-        at = np.uint64(i % len(v))
-        place = v[at] + i // len(v)
+    laps = 0 if period is None else (i >= len(v)) - (i < 0)
+    at = np.uint64(i - laps * len(v))  # unsigned, so that numba does not test for a negative index
+    place = v[at] if period is None else v[at] + laps * period
     return four(series[0][at], series[1][at], series[2][at], place), weight_at(w, at)
 
 
@@ -64,9 +77,9 @@ def _point(v: Floats, w: Floats | None, series: Triple, i: int) -> tuple[Lanes, 
 def _enter(window: Window, point: Lanes, weight: float, w: Floats | None) -> Window:
     total, means, sums = window
     grown = total + weight
-    if grown > 0:
+    if w is None or grown > 0:  # rounding can empty a window of very unequal weights
         means = _divide(total * means + weight * point, grown, w)
-    if total > 0:
+    if w is None or total > 0:
         offsets = point - means
         sums += _divide(grown * weight * repeat(offsets[V]), total, w) * offsets
     return grown, means, sums
@@ -76,7 +89,7 @@ def _enter(window: Window, point: Lanes, weight: float, w: Floats | None) -> Win
 def _leave(window: Window, point: Lanes, weight: float, w: Floats | None) -> Window:
     total, means, sums = window
     shrunk = total - weight
-    if shrunk > 0:
+    if w is None or shrunk > 0:
         offsets = point - means
         sums = sums - _divide(total * weight * repeat(offsets[V]), shrunk, w) * offsets
         means = _divide(total * means - weight * point, shrunk, w)
