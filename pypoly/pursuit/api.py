@@ -5,6 +5,8 @@ from typing import Any
 
 from pypoly.errors import ArgumentError
 from pypoly.pursuit.diagnostics import warn_about
+from pypoly.pursuit.joint import JointFit
+from pypoly.pursuit.joint_results import JointResults
 from pypoly.pursuit.methods import fit_sample, make_sample
 from pypoly.pursuit.model import PPRModel
 from pypoly.pursuit.results import PPRResults
@@ -128,6 +130,6 @@ def fit_model(model: PPRModel) -> PPRResults:
     options = model.options
     sample = make_sample(model.exog, model.responses, model.weights, options)
     fit = fit_sample(sample, options)
-    assert options.nterms is not None
-    warn_about(sample, fit, options.nterms, model.exog_names)
-    return PPRResults(model, fit)
+    if not options.average:
+        warn_about(sample, fit, options.nterms or 0, model.exog_names)
+    return JointResults(model, fit) if isinstance(fit, JointFit) else PPRResults(model, fit)

@@ -4,6 +4,7 @@ import numpy as np
 
 from pypoly._types import Floats
 from pypoly.errors import ArgumentError, DataError
+from pypoly.pursuit.joint import fit_joint
 from pypoly.pursuit.options import Options
 from pypoly.pursuit.stagewise.fitting import fit_stagewise
 from pypoly.pursuit.terms import Fit, Sample
@@ -37,7 +38,15 @@ def fit_sample(sample: Sample, options: Options) -> Fit:
     """Fit the model. It has no terms if the response is constant."""
     varies = _response_varies(sample)
     if options.method == "joint":
-        raise NotImplementedError
+        return fit_joint(
+            sample,
+            nterms=options.nterms,
+            max_terms=options.max_terms,
+            average=options.average,
+            seed=options.seed,
+            n_jobs=options.n_jobs,
+            progress=options.progress,
+        )
     if not varies:
         yb = sample.y[0] + np.average(sample.y - sample.y[0], axis=0, weights=sample.w)
         return Fit((), yb, 0.0, {0: 0.0})

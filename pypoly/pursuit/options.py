@@ -142,7 +142,7 @@ _CLEAN: dict[str, Any] = {
     "df": _degrees_of_freedom,
     "gcvpen": lambda name, value: _checks.number(name, value, 0),
     "trace": _checks.flag,
-    "average": lambda name, value: _checks.integer(name, value, 1, 1000),
+    "average": lambda name, value: _checks.integer(name, value, 2, 1000),
     "seed": lambda name, value: _checks.integer(name, value, 0),
     "n_jobs": _checks.integer,
     "progress": _checks.flag,

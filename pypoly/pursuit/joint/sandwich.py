@@ -42,19 +42,40 @@ def linearise(rows: Rows, model: Model) -> Linearised:
     edf = float(leverage.sum())
     variance = squares / (max(len(rows.z) - edf, 0.1) * rows.responses)
     covariance = inverse @ (meat - variance * gram) @ inverse + variance * inverse
+    widen = _widening(rows, fit, inverse, covariance)
+    covariance = widen @ covariance @ widen.T
     return Linearised(fit, edf, np.minimum(leverage, _MOST_LEVERAGE), covariance)
+
+
+def _widening(rows: Rows, fit: Fit, inverse: Floats, covariance: Floats) -> Floats:
+    """A map of the parameters' errors that allows for the slopes in J being estimates.
+
+    Gauss–Newton credits a direction with information Σg′², but on average the true Hessian has
+    less by Σvar(g′). The direction's errors grow in that ratio, and the curves' errors follow.
+    """
+    splines, directions, _, _ = ridges.layout(fit)
+    growth = []
+    for term, place in zip(fit.terms, splines, strict=True):
+        curve, projection = ridges.spline(term), rows.z @ term.direction
+        slopes = curve.slope_basis(projection)
+        doubt = rows.weight @ ridges.quadratic_forms(slopes, covariance[place, place])
+        information = rows.weight @ (slopes @ curve.coefficients) ** 2
+        growth.append(doubt / max(information, doubt, 1e-300))
+    turned = slice(directions[0].start, directions[-1].stop)
+    follow = np.linalg.solve(inverse[turned, turned], inverse[turned]).T
+    widen = np.eye(len(inverse))
+    widen[:, turned] += follow * np.repeat(growth, rows.z.shape[1])
+    return widen
 
 
 def _penalised(gram: Floats, rows: Rows, model: Model, fit: Fit, variance: float) -> Floats:
     """The upper triangle of H. A loading is uniform on the unit sphere, and held to it."""
     hessian, q = gram.copy(), len(fit.yb)
-    add_penalties(
-        hessian,
-        rows.correlation,
-        model.terms.copy()._replace(
-            shrinkage=model.terms.shrinkage * 0 + model.terms.shrinkage.min(1, keepdims=True) * 0.5
-        ),
-    )
+    # A direction's penalties were fitted to it, so they are no evidence about it. Only enough is
+    # kept to bound the errors of what the data leave open.
+    terms = model.terms.copy()
+    terms.shrinkage[:] = terms.shrinkage.min(axis=1, keepdims=True) / 2
+    add_penalties(hessian, rows.correlation, terms)
     if q > 1:
         for place, loading in zip(ridges.layout(fit)[2], model.terms.loading, strict=True):
             block = hessian[place, place]

@@ -137,6 +137,7 @@ def _descend(
     rows: Rows, terms: Terms, steps: int, tolerance: float, *, adapt: bool
 ) -> tuple[float, Floats]:
     width = len(terms.size) * LARGEST_SIZE + terms.direction.size
+    tolerance *= max(len(rows.z) / _COARSE_ROWS, 1.0)  # the criterion grows with the rows
     burst = max(int(_WORK_PER_CALL / (width**2 * (len(rows.z) + width))), 3)
     while True:
         criterion, settled, residual = descend(rows, terms, min(steps, burst), tolerance, adapt)

@@ -60,8 +60,16 @@ class SplineCurve:
     def basis(self, projection: Floats) -> Floats:
         """The matrix that takes the coefficients to the function's values."""
         which, values, _ = self._tabulate(projection)
+        return self._spread(which, values)
+
+    def slope_basis(self, projection: Floats) -> Floats:
+        """The matrix that takes the coefficients to the function's slopes."""
+        which, _, slopes = self._tabulate(projection)
+        return self._spread(which, slopes)
+
+    def _spread(self, which: Ints, table: Floats) -> Floats:
         matrix = np.zeros((len(which), len(self.coefficients)))
-        np.put_along_axis(matrix, which, values, axis=1)
+        np.put_along_axis(matrix, which, table, axis=1)
         return matrix
 
     def _tabulate(self, projection: Any) -> tuple[Ints, Floats, Floats]:

@@ -14,6 +14,7 @@ from pypoly.pursuit.terms import Sample
 
 _GRID = 2.0**22  # values are rounded to a multiple of 1 / _GRID standard deviations
 _ROUNDING = 1e-14  # a column that varies by less than this share of its size is constant
+_SINGULAR = 1e-12  # an eigenvalue of the correlation matrix
 _NEGLIGIBLE = 1e-9  # of the largest weight
 _RANGE = 1e290  # of sizes, within which a unit direction and its projections are numbers
 
@@ -49,7 +50,18 @@ def standardise(sample: Sample) -> Standard:
     if z.shape[1] >= len(z):  # no direction outside the rows' span can be learnt
         axes = np.linalg.svd(z, full_matrices=False)[2][: len(z) - 1].T
         z, basis = z @ axes, basis @ axes
+    basis = basis @ _identified(z)
     return Standard(z, y[order], weight[order], order, centre, basis, deviation)
+
+
+def _identified(z: Floats) -> Floats:
+    """The projector that takes a direction to the shortest one with the same projections.
+
+    Collinear predictors, such as a full set of dummies, then have definite estimates and errors.
+    """
+    values, vectors = np.linalg.eigh(z.T @ z / len(z))
+    null = vectors[:, values < _SINGULAR]
+    return np.eye(len(values)) - null @ null.T
 
 
 def _scale(values: Floats) -> tuple[Floats, Floats, Floats]:
