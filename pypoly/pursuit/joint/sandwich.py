@@ -60,7 +60,7 @@ def _widening(rows: Rows, fit: Fit, inverse: Floats, covariance: Floats) -> Floa
         slopes = curve.slope_basis(projection)
         doubt = rows.weight @ ridges.quadratic_forms(slopes, covariance[place, place])
         information = rows.weight @ (slopes @ curve.coefficients) ** 2
-        growth.append(doubt / max(information, doubt, 1e-300))
+        growth.append(doubt / np.max([information, doubt, 1e-300]))
     turned = slice(directions[0].start, directions[-1].stop)
     follow = np.linalg.solve(inverse[turned, turned], inverse[turned]).T
     widen = np.eye(len(inverse))
