@@ -1,0 +1,152 @@
+"""The search over starts, on a sample of the rows when there are many."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pypoly._parallel import run_jobs
+from pypoly._types import Floats, Ints
+from pypoly.components.descent import Problem, is_perfect
+from pypoly.components.projection import project
+from pypoly.components.refine import POLISH, SCREEN, Candidate, constrain, refine
+from pypoly.components.starts import Starts
+
+_SAMPLE_ROWS, _ROWS_PER_TERM = 400, 12
+_SAME_LOSS = 1.0001
+_GROWTH = 10  # finalists from a sample are compared on this many times its rows
+_SOUND_FINALISTS, _MOST_FINALISTS = 3, 10
+_EXTENSION_TRIES = 2  # rows that land on the wrong fold fit badly, and so are re-projected
+_AGREEING = 5  # a sample is only a guide: its search ends once this many starts share its best fit
+_PRICE_OF_SOUNDNESS = 1.5  # a sound fit is preferred at up to this multiple of the lowest loss
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The caller's choices about the search."""
+
+    n_starts: int
+    seed: int
+    start: Floats | None = None
+    n_jobs: int | None = None
+    progress: bool | None = None
+
+
+def search(problem: Problem, plan: Plan) -> Candidate | None:
+    """The preferred local optimum, or None if every start was rank-deficient."""
+    n, size = len(problem.y), max(_SAMPLE_ROWS, _ROWS_PER_TERM * len(problem.powers))
+    if n <= 1.5 * size:
+        screened = _screen(problem, plan, plan.start, whole=True)
+        return _preferred(_finalists(map(_polish, _ranked(screened))))
+
+    order = _sampling_order(problem, plan.seed)
+    rows = order[:size]
+    start = None if plan.start is None else plan.start[rows]
+    screened = _screen(problem.on(problem.y[rows]), plan, start, whole=False)
+    if n > 1.5 * _GROWTH * size:
+        middle = problem.on(problem.y[order[: _GROWTH * size]])
+        best = _preferred(_finalists(_extend(middle, each) for each in _ranked(screened)))
+        screened = [] if best is None else [best]
+    extended = (_extend(problem, each) for each in _ranked(screened))
+    finalists = _finalists(each and _polish(constrain(each, SCREEN)) for each in extended)
+    if plan.start is not None:  # which may be an optimum already, that a sample would lose
+        given = refine(problem, plan.start, SCREEN)
+        finalists += _finalists([given and _polish(constrain(given, SCREEN))])
+    return _preferred(finalists)
+
+
+def _screen(problem: Problem, plan: Plan, given: Floats | None, whole: bool) -> list[Candidate]:
+    """Take each start part of the way, and stop at the first perfect fit."""
+    starts = Starts(problem, plan.seed, given)
+    done = False
+
+    def attempt(number: int) -> Candidate | None:
+        return None if done else _attempt(starts, number, whole)
+
+    def attempts() -> Iterator[Candidate | None]:
+        yield attempt(0)  # often enough, and quicker than setting up the workers
+        if not done and plan.n_starts > 1:
+            yield from run_jobs(
+                attempt,
+                range(1, plan.n_starts),
+                label="polypca starts",
+                n_jobs=plan.n_jobs,
+                progress=plan.progress,
+            )
+
+    screened = []
+    for candidate in filter(None, attempts()):  # in order, so that workers cannot change the pick
+        if done:
+            continue
+        screened.append(candidate)
+        losses = np.array([each.fit.loss for each in screened])
+        agreed = not whole and np.sum(losses <= losses.min() * _SAME_LOSS) >= _AGREEING
+        done = is_perfect(candidate.fit) or bool(agreed)
+    return screened
+
+
+def _attempt(starts: Starts, number: int, whole: bool) -> Candidate | None:
+    """Screen one start. X′X = nI is imposed only on the `whole` data: no sample obeys it."""
+    x, rehearsal = starts.make(number)
+    if rehearsal is not None and (rehearsed := refine(starts.problem.on(rehearsal), x, SCREEN)):
+        x = rehearsed.fit.x
+    candidate = refine(starts.problem, x, SCREEN)
+    return constrain(candidate, SCREEN) if candidate and whole else candidate
+
+
+def _ranked(candidates: list[Candidate]) -> list[Candidate]:
+    """The distinct fits that could still be preferred, the most promising first."""
+    by_loss = sorted(candidates, key=lambda candidate: candidate.fit.loss)
+    distinct = by_loss[:1] + [
+        this
+        for last, this in itertools.pairwise(by_loss)
+        if this.fit.loss > last.fit.loss * _SAME_LOSS
+    ]
+    if len(distinct) < 2:
+        return distinct
+    ranked = sorted(distinct, key=_handicapped_loss)
+    bar = _handicapped_loss(ranked[0]) * _PRICE_OF_SOUNDNESS
+    return [candidate for candidate in ranked if candidate.fit.loss <= bar]
+
+
+def _finalists(candidates: Iterable[Candidate | None]) -> list[Candidate]:
+    """Draw fits, which is where the work is done, until a few are sound or one is perfect."""
+    finalists, sound = [], 0
+    for candidate in filter(None, itertools.islice(candidates, _MOST_FINALISTS)):
+        finalists.append(candidate)
+        sound += not candidate.degenerate
+        if sound == _SOUND_FINALISTS or is_perfect(candidate.fit):
+            break
+    return finalists
+
+
+def _preferred(candidates: list[Candidate]) -> Candidate | None:
+    return min(candidates, key=_handicapped_loss, default=None)
+
+
+def _handicapped_loss(candidate: Candidate) -> float:
+    return candidate.fit.loss * (_PRICE_OF_SOUNDNESS if candidate.degenerate else 1.0)
+
+
+def _polish(candidate: Candidate | None) -> Candidate | None:
+    return candidate and refine(candidate.problem, candidate.fit.x, POLISH)
+
+
+def _extend(problem: Problem, candidate: Candidate) -> Candidate | None:
+    """Carry a fit over to more rows."""
+    fit = candidate.fit
+    x = project(problem.y, fit.coef, problem.powers, fit.x, _EXTENSION_TRIES, SCREEN.precision)
+    return refine(problem, x, SCREEN)
+
+
+def _sampling_order(problem: Problem, seed: int) -> Ints:
+    """The rows in random order, after a few far-flung ones that keep a sample's terms apart."""
+    y = problem.y
+    squares = np.einsum("ij,ij->i", y, y)
+    keys, gaps = np.random.default_rng(seed).random(len(y)), squares
+    for _ in range(len(problem.powers) + 1):
+        far = gaps.argmax()
+        keys[far] -= 1.0
+        gaps = np.minimum(gaps, squares - 2 * y.dot(y[far]) + squares[far])
+    return keys.argsort()

@@ -1,0 +1,95 @@
+"""Where the search begins: a fixed order of starts, the informed ones first."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pypoly._types import Floats
+from pypoly.components import algebraic
+from pypoly.components.descent import Problem
+from pypoly.components.linalg import polar
+
+_NEIGHBOURS = 7
+_TURNS = 24
+
+
+class Start(NamedTuple):
+    """Rough scores, and the data to fit them to before the real ones, if any."""
+
+    scores: Floats
+    rehearsal: Floats | None = None
+
+
+class Starts:
+    """The starts for one problem. Each depends only on its number and on `seed`."""
+
+    def __init__(self, problem: Problem, seed: int, given: Floats | None = None) -> None:
+        self.problem, self.seed = problem, seed
+        (q, self.p), y = problem.powers.shape, problem.y
+        intercept = not problem.powers[0].any()
+        left, values, _ = polar(y - y.mean(axis=0) * intercept)
+        rank = max(self.p, min(q - intercept, np.count_nonzero(values > 1e-13 * values[0])))
+        self.whitened, self.sizes = left[:, :rank] * np.sqrt(len(y)), values[:rank]
+        self.given = [] if given is None else [Start(given)]
+        self.informed = [self._principal, self._whitened_geodesic, self._geodesic]
+        if algebraic.applies(self.whitened.shape, problem.powers):
+            self.informed.insert(0, self._algebraic)
+
+    def make(self, number: int) -> Start:
+        if number < len(self.given):
+            return self.given[number]
+        number -= len(self.given)
+        rng = np.random.default_rng([self.seed, number])
+        start = (
+            self.informed[number]() if number < len(self.informed) else self._random(number, rng)
+        )
+        return start if self.problem.symmetry.rotates else self._turned(start, rng)
+
+    def _algebraic(self) -> Start:
+        return Start(algebraic.algebraic_scores(self.whitened, self.problem.powers))
+
+    def _principal(self) -> Start:
+        return Start(self.whitened[:, : self.p])
+
+    def _geodesic(self) -> Start:
+        return Start(_isomap(self.problem.y, self.p, _NEIGHBOURS))
+
+    def _whitened_geodesic(self, neighbours: int = _NEIGHBOURS) -> Start:
+        return Start(_isomap(self.whitened, self.p, neighbours), self._rehearsal())
+
+    def _random(self, number: int, rng: np.random.Generator) -> Start:
+        if number % 5 == 0:
+            return self._whitened_geodesic(int(rng.integers(3, 3 * _NEIGHBOURS)))
+        mixture = rng.standard_normal((len(self.sizes), self.p))
+        if number % 2:
+            return Start(self.whitened @ mixture, self._rehearsal())
+        return Start(self.whitened @ (mixture * np.sqrt(self.sizes)[:, None]))
+
+    def _rehearsal(self) -> Floats:
+        """The data with every direction equally long, which opens up tight folds."""
+        return self.whitened / np.sqrt(len(self.sizes))
+
+    def _turned(self, start: Start, rng: np.random.Generator) -> Start:
+        """The best of several rotations, for a pattern that tells them apart."""
+        problem = self.problem if start.rehearsal is None else self.problem.on(start.rehearsal)
+        scores = polar(start.scores).orthonormal
+        turns = [np.eye(self.p), *np.linalg.qr(rng.standard_normal((_TURNS, self.p, self.p)))[0]]
+        fits = filter(None, (problem.at(scores @ turn) for turn in turns))
+        best = min(fits, key=lambda fit: fit.loss, default=None)
+        return start if best is None else start._replace(scores=best.x)
+
+
+def _isomap(y: Floats, p: int, neighbours: int) -> Floats:
+    """Classical scaling of distances along a graph of near neighbours (Tenenbaum et al., 2000)."""
+    from scipy.linalg import eigh
+    from scipy.sparse import csgraph, csr_array
+    from scipy.spatial.distance import cdist
+
+    n = len(y)
+    distances = cdist(y, y) + 1e-12  # to csgraph, a distance of 0 is no edge
+    linked = csgraph.minimum_spanning_tree(csr_array(distances)).toarray() > 0  # keeps it whole
+    linked[np.arange(n)[:, None], distances.argsort(axis=1)[:, : neighbours + 1]] = True
+    squares = csgraph.shortest_path(csr_array(distances * linked), directed=False) ** 2
+    squares -= squares.mean(axis=0)
+    squares -= squares.mean(axis=1, keepdims=True)
+    return eigh(-squares, subset_by_index=(n - p, n - 1))[1][:, ::-1]
