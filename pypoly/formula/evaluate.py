@@ -1,0 +1,327 @@
+"""The value of an expression, found by walking its tree. Nothing here runs a user's text."""
+
+import functools
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pypoly._storage import record
+from pypoly.errors import DataError, FormulaError, PypolyError
+from pypoly.formula.functions import BUILTINS, Memory, elementwise, factors, vectors
+from pypoly.formula.syntax import Node
+from pypoly.formula.table import Table, as_column, as_table, has_index, suggestion
+from pypoly.formula.vector import Vector, logical, numeric
+
+_TRUE, _FALSE = logical(np.array([True])), logical(np.array([False]))
+_KEYWORDS = {"TRUE": _TRUE, "FALSE": _FALSE, "NA": logical(np.array([math.nan]))}
+_KEYWORDS |= dict.fromkeys(["NaN", "NA_real_", "NA_integer_"], numeric(math.nan))
+_KEYWORDS |= {"Inf": numeric(math.inf), "NA_character_": Vector("text", np.array([-1]))}
+_CONSTANTS = {"T": _TRUE, "True": _TRUE, "F": _FALSE, "False": _FALSE}
+_CONSTANTS |= {"pi": numeric(math.pi), "np.pi": numeric(math.pi), "np.e": numeric(math.e)}
+_CONSTANTS |= {"np.nan": _KEYWORDS["NaN"], "np.inf": _KEYWORDS["Inf"]}
+_OPERATORS = elementwise.BINARY | {":": lambda left, right: _colon(left, right)}
+_PACKAGES = ("base", "stats", "splines")
+
+
+@record("formula.lessons")
+@dataclass(frozen=True, eq=False)
+class Lessons:
+    """What evaluating on the training data taught, each under the text of its expression."""
+
+    constants: dict[str, Vector] = field(default_factory=dict)  # summaries, and small context
+    memories: dict[str, Memory] = field(default_factory=dict)  # levels, knots, centres
+    inputs: dict[str, Vector] = field(default_factory=dict)  # each column's type, with no rows
+    functions: list[str] = field(default_factory=list)  # those that came from the context
+
+
+class Scope:
+    """Evaluates expressions on training data, and writes down its `lessons`."""
+
+    def __init__(self, table: Table | None, context: Mapping[str, Any]) -> None:
+        self.table = table
+        self.context = context
+        self.index = None if table is None else table.index
+        self.lessons = Lessons()
+        self.borrowed: dict[str, Vector] = {}  # values from outside a data frame
+        self._values: dict[str, Vector | Table] = {}
+
+    def evaluate(self, node: Node) -> Vector:
+        """The value of an expression; a whole table counts as a matrix."""
+        value = self._value(node)
+        if isinstance(value, Table):
+            return self._input(node, _explained(node, value.matrix))
+        return value
+
+    def keep_constants(self, n: int) -> None:
+        """Store what was borrowed and is shorter than the data: it belongs to the model."""
+        for text, vector in self.borrowed.items():
+            if len(vector) < n:
+                self.lessons.constants[text] = replace(vector, data=vector.data.copy())
+
+    def _value(self, node: Node) -> Vector | Table:
+        text = node.text
+        if text not in self._values:
+            known = self.lessons.constants.get(text)
+            value = self._compute(node) if known is None else known
+            if node.kind in ("binary", "unary", "group"):  # cheap to redo, and large to hold
+                return value
+            self._values[text] = value
+        return self._values[text]
+
+    def _compute(self, node: Node) -> Vector | Table:
+        match node.kind:
+            case "name":
+                return self._variable(node)
+            case "number":
+                return numeric(node.value)
+            case "string":
+                return Vector("text", np.zeros(1, int), (node.value,))
+            case "group":
+                return self._value(node.children[0])
+            case "call":
+                return self._call(node)
+            case "index":
+                return self._subscript(node)
+            case "unary" if node.value != "~":
+                operand = self.evaluate(node.children[0])
+                return _explained(node, elementwise.UNARY[node.value], operand)
+            case "binary":
+                return self._operate(node)
+            case "keyword" if node.value != "NULL":
+                return _KEYWORDS[node.value]
+        raise FormulaError(f"{node.label or 'an empty argument'} has no value here")
+
+    def _operate(self, node: Node) -> Vector:
+        value = self.evaluate(node.children[0])
+        for sign, operand in zip(node.value, node.children[1:], strict=True):
+            if sign not in _OPERATORS:
+                hint = f"; use {sign[0]} for whole columns" if sign in ("&&", "||") else ""
+                raise FormulaError(f"in {node.label}: {sign} is not supported{hint}")
+            value = _explained(node, _OPERATORS[sign], value, self.evaluate(operand))
+        return value
+
+    def _variable(self, node: Node) -> Vector | Table:
+        name, table = node.value, self.table
+        if table is not None and name in table:
+            if table.is_frame:
+                return self._input(node, table.column(table.position(name)), borrowed=False)
+            return self._adopt(node, table.fetch(table.position(name)))
+        if name in self.context and not callable(self.context[name]):
+            return self._adopt(node, self.context[name])
+        return self._constant(node)
+
+    def _constant(self, node: Node) -> Vector:
+        name = node.value
+        if name in _CONSTANTS:
+            return self._input(node, _CONSTANTS[name])
+        if name == ".":
+            raise FormulaError("'.' stands for the other columns only as a term, not in a call")
+        known = [*(self.table.names if self.table else ()), *map(str, self.context)]
+        raise FormulaError(
+            f"{name!r} is not a column of the data, nor in context={suggestion(name, known)}"
+        )
+
+    def _adopt(self, node: Node, value: Any) -> Vector | Table:
+        """A Python value from a mapping, in the order of the data's index if it has labels."""
+        if self.index is None and has_index(value):
+            self.index = value.index
+        aligned = self.index if has_index(value) and _is_per_row(value.index, self.index) else None
+        table = as_table(value)
+        if table is not None:
+            return table if aligned is None else table.aligned(aligned, node.value)
+        return self._input(node, as_column(value, node.value, aligned))
+
+    def _input(self, node: Node, vector: Vector, borrowed: bool = True) -> Vector:
+        """Every value that comes from outside the formula passes through here."""
+        levels = () if vector.kind == "text" else vector.labels
+        empty = np.empty((0, *vector.data.shape[1:]), vector.data.dtype)
+        self.lessons.inputs[node.text] = Vector(vector.kind, empty, levels, vector.name)
+        if borrowed:
+            self.borrowed[node.text] = vector
+        return vector
+
+    def _subscript(self, node: Node) -> Vector | Table:
+        owner = self._value(node.children[0])
+        if node.value == "$":
+            if not isinstance(owner, Table):
+                raise FormulaError(f"in {node.label}: $ needs a data frame or a mapping")
+            position = _explained(node, owner.position, node.children[1].value)
+            return self._input(node, owner.column(position))
+        if any(node.keywords):
+            raise FormulaError(f"in {node.label}: subscripts cannot be named")
+        chosen = [None if s.kind == "empty" else self.evaluate(s) for s in node.children[1:]]
+        if isinstance(owner, Vector):
+            return _explained(node, vectors.subscript, owner, chosen)
+        part = _explained(node, _part_of_table, owner, chosen)
+        return part if isinstance(part, Table) else self._input(node, part)
+
+    def _call(self, node: Node) -> Vector:
+        function = self._own_function(node.value)
+        if function is not None:
+            return self._call_own(function, node)
+        package, _, name = node.value.rpartition("::")
+        name = name if package in _PACKAGES else node.value.replace("numpy.", "np.")
+        if name not in BUILTINS:
+            known = suggestion(name, BUILTINS, list_all=False)
+            raise FormulaError(
+                f"unknown function {node.value}(); pass your own as "
+                f"context={{{node.value!r}: function}}{known}"
+            )
+        memory = functools.partial(self.lessons.memories.setdefault, node.text, {})
+        value = _explained(node, BUILTINS[name].prepare(node, self.evaluate, memory))
+        if BUILTINS[name].summary:
+            self.lessons.constants[node.text] = value
+        return value
+
+    def _own_function(self, name: str) -> Callable[..., Any] | None:
+        function = self.context.get(name)
+        if not callable(function):
+            return None
+        if name not in self.lessons.functions:
+            self.lessons.functions.append(name)
+        return function
+
+    def _call_own(self, function: Callable[..., Any], node: Node) -> Vector:
+        values = [
+            _to_python(self.evaluate(child), self._is_fixed(child)) for child in node.children
+        ]
+        pairs = list(zip(node.keywords, values, strict=True))
+        try:
+            result = function(*(v for key, v in pairs if not key), **{k: v for k, v in pairs if k})
+        except Exception as error:
+            raise FormulaError(f"in {node.label}: {type(error).__name__}: {error}") from error
+        return self._input(node, as_column(result, node.label), borrowed=False)
+
+    def _is_fixed(self, node: Node) -> bool:
+        """Whether a value of length 1 is a scalar, and not a column of one row."""
+        return True
+
+
+class ReplayScope(Scope):
+    """Evaluates the same expressions on new data, by the lessons of the training data."""
+
+    def __init__(self, table: Table, context: Mapping[str, Any], lessons: Lessons) -> None:
+        super().__init__(table, context)
+        self.lessons = lessons
+
+    def _constant(self, node: Node) -> Vector:
+        assert self.table is not None
+        raise DataError(
+            f"the new data have no column {node.value!r}, and it is not in context="
+            + suggestion(node.value, self.table.names)
+        )
+
+    def _input(self, node: Node, vector: Vector, borrowed: bool = True) -> Vector:
+        trained = self.lessons.inputs.get(node.text)
+        return vector if trained is None else _conform(vector, trained, node.title)
+
+    def _subscript(self, node: Node) -> Vector | Table:
+        """``trees$Girth`` also reads the new data's own Girth, if nothing else could mean it."""
+        owner, table = node.children[0], self.table
+        if node.value == "$" and table is not None and owner.value not in table:
+            member = node.children[1]
+            rivals = [text for text in self.lessons.inputs if text.split("$")[-1] == member.text]
+            if member.value in table and len(rivals) == 1:
+                return self._input(node, table.column(table.position(member.value)))
+        return super()._subscript(node)
+
+    def _own_function(self, name: str) -> Callable[..., Any] | None:
+        if name not in self.lessons.functions:
+            return None
+        if not callable(self.context.get(name)):
+            raise FormulaError(
+                f"the formula calls your function {name}(), which is not saved with a model; "
+                f"pass it again, as context={{{name!r}: function}}"
+            )
+        return self.context[name]
+
+    def _is_fixed(self, node: Node) -> bool:
+        if node.text in self.lessons.constants:
+            return True
+        return node.text not in self.lessons.inputs and all(map(self._is_fixed, node.children))
+
+
+def _explained(node: Node, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a function, saying in any error which expression it was working on."""
+    try:
+        return function(*arguments)
+    except PypolyError as error:
+        raise type(error)(f"in {node.label[:200]}: {error}") from None
+
+
+def _colon(left: Vector, right: Vector) -> Vector:
+    if left.is_factor and right.is_factor:
+        return factors.cross([left, right], ":", first_slowest=True)
+    return vectors.colon(left, right)
+
+
+def _is_per_row(labels: pd.Index, index: pd.Index | None) -> bool:
+    """Whether a Series describes the data's rows, rather than being, say, a few knots."""
+    if index is None or len(labels) < len(index):
+        return False
+    return len(labels) == len(index) or (
+        labels.nlevels == index.nlevels and bool(index.isin(labels).all())
+    )
+
+
+def _part_of_table(table: Table, chosen: list[Vector | None]) -> Vector | Table:
+    if len(chosen) not in (1, 2):
+        raise FormulaError("a table takes one or two subscripts, as in d[, 1]")
+    part = table.select(vectors.positions(chosen[-1], len(table.names), table.names).tolist())
+    rows = chosen[0] if len(chosen) == 2 else None
+    if len(part.names) != 1 and rows is None:
+        return part
+    vector = part.column(0) if len(part.names) == 1 else part.matrix()
+    return vector if rows is None else vector.take(vectors.positions(rows, len(vector)))
+
+
+def _to_python(vector: Vector, may_be_scalar: bool) -> Any:
+    """An argument for the user's function: a scalar, a Categorical or an array of its own."""
+    if vector.is_factor:
+        return pd.Categorical.from_codes(vector.data, vector.labels, vector.kind == "ordered")
+    if vector.is_coded:
+        text = vector.as_text()
+        array = np.array([*text.labels, None], dtype=object)[text.data]
+    else:
+        array = vector.data.astype(
+            bool if vector.kind == "logical" and vector.is_clean() else float
+        )
+    if not (may_be_scalar and array.shape == (1,)):
+        return array
+    value = array.item()
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _conform(vector: Vector, trained: Vector, name: str) -> Vector:
+    """A new column as the type that the model was fitted on."""
+    if vector.width != trained.width or trained.data.ndim == 2:
+        return _conform_matrix(vector, trained, name)
+    if vector.kind == trained.kind == "numeric" and vector.data.ndim == 1:
+        return vector
+    if trained.is_factor:
+        return replace(vector, name=name).with_known_levels(trained.labels, trained.kind)
+    if trained.is_coded:
+        return vector if trained.kind == "other" else vector.as_text()
+    values = np.full(len(vector), np.nan) if vector.missing().all() else vector.numbers().ravel()
+    if trained.kind == "logical" and not (np.isin(values, (0, 1)) | np.isnan(values)).all():
+        raise DataError(f"{name!r} must be True or False, as it was when the model was fitted")
+    return Vector(trained.kind, values, (), name)
+
+
+def _conform_matrix(vector: Vector, trained: Vector, name: str) -> Vector:
+    values = vector.numbers()
+    if values.ndim == 1 and len(values) == trained.width:
+        values = values[None, :]
+    values = values[:, None] if values.ndim == 1 else values
+    if vector.labels and trained.labels and vector.labels != trained.labels:
+        wanted = Vector("text", np.arange(trained.width), trained.labels)
+        values = values[:, vectors.positions(wanted, vector.width, vector.labels)]
+    if values.shape[1] != trained.width:
+        raise DataError(
+            f"{name!r} has {values.shape[1]} columns, but the model was fitted on {trained.width}"
+        )
+    return Vector(trained.kind, values if trained.data.ndim == 2 else values[:, 0], trained.labels)

@@ -1,0 +1,16 @@
+"""The functions and operators that a formula may use. Importing a module registers its own."""
+
+from pypoly.formula.functions import bases, contrasts, elementwise, factors, summaries, vectors
+from pypoly.formula.functions.registry import BUILTINS, Builtin, Memory
+
+__all__ = [
+    "BUILTINS",
+    "Builtin",
+    "Memory",
+    "bases",
+    "contrasts",
+    "elementwise",
+    "factors",
+    "summaries",
+    "vectors",
+]

@@ -1,0 +1,174 @@
+"""Making and rearranging factors. Levels found in the training data are kept for prediction."""
+
+import itertools
+import math
+
+import numpy as np
+
+from pypoly._types import Floats
+from pypoly.errors import DataError, FormulaError
+from pypoly.formula import limits
+from pypoly.formula.functions.elementwise import common_length, level_numbers
+from pypoly.formula.functions.registry import Memory, builtin
+from pypoly.formula.labels import numbered
+from pypoly.formula.vector import Kind, Vector, coded, listing
+
+
+@builtin("factor")
+def factor(
+    x: Vector,
+    levels: Vector | None = None,
+    labels: Vector | None = None,
+    *,
+    ordered: bool | None = None,
+    memory: Memory,
+) -> Vector:
+    kind: Kind = "ordered" if (x.kind == "ordered" if ordered is None else ordered) else "factor"
+    if levels is None:
+        if "levels" not in memory:
+            memory["levels"] = x.levels_in_use()
+        result = x.with_known_levels(memory["levels"], kind)
+    else:
+        result = x.with_levels(_distinct(_strings(levels.take(~levels.missing()))), kind)
+    return result if labels is None else _relabelled(result, _strings(labels))
+
+
+@builtin("ordered")
+def ordered(
+    x: Vector, levels: Vector | None = None, labels: Vector | None = None, *, memory: Memory
+) -> Vector:
+    return factor(x, levels, labels, ordered=True, memory=memory)
+
+
+@builtin("as.factor")
+def as_factor(x: Vector, *, memory: Memory) -> Vector:
+    return x if x.is_factor else factor(x, memory=memory)
+
+
+@builtin("as.ordered")
+def as_ordered(x: Vector, *, memory: Memory) -> Vector:
+    return x if x.kind == "ordered" else ordered(x, memory=memory)
+
+
+@builtin("droplevels")
+def droplevels(x: Vector, *, memory: Memory) -> Vector:
+    return factor(x, memory=memory)
+
+
+@builtin("relevel")
+def relevel(x: Vector, ref: Vector, *, memory: Memory) -> Vector:
+    if x.kind not in ("factor", "text"):  # text is what pandas reads where R once read a factor
+        raise FormulaError("x must be a factor that is not ordered")
+    x = as_factor(x, memory=memory)
+    first = x.labels[level_position(ref, x.labels)]
+    return x.with_levels((first, *(level for level in x.labels if level != first)))
+
+
+def level_position(chosen: Vector, levels: tuple[str, ...]) -> int:
+    """The position of one level, given by name or by its number from 1."""
+    if chosen.data.size == 1:
+        if chosen.is_coded and (name := _strings(chosen)[0]) in levels:
+            return levels.index(name)
+        if chosen.kind == "numeric" and chosen.data.item() in range(1, len(levels) + 1):
+            return int(chosen.data.item()) - 1
+    raise FormulaError(f"the level must be one of {listing(levels)}, or its number from 1")
+
+
+@builtin("interaction")
+def interaction(
+    *x: Vector, drop: bool = False, sep: str = ".", lex_order: bool = False, memory: Memory
+) -> Vector:
+    factors = [as_factor(part, memory=memory.setdefault(str(i), {})) for i, part in enumerate(x)]
+    crossed = cross(factors, sep, lex_order)
+    return factor(crossed, memory=memory) if drop else crossed
+
+
+def cross(factors: list[Vector], separator: str, first_slowest: bool) -> Vector:
+    """The factor whose levels are all the combinations of these factors' levels."""
+    limits.check(math.prod(len(f.labels) or 1 for f in factors), limits.MAX_COLUMNS, "levels")
+    step = 1 if first_slowest else -1
+    codes = np.zeros(common_length(*factors), int)
+    for part in factors[::step]:
+        codes = np.where((codes < 0) | (part.data < 0), -1, codes * len(part.labels) + part.data)
+    combinations = itertools.product(*(part.labels for part in factors[::step]))
+    return coded("factor", codes, [separator.join(levels[::step]) for levels in combinations])
+
+
+@builtin("cut")
+def cut(
+    x: Floats,
+    breaks: Floats,
+    labels: Vector | None = None,
+    include_lowest: bool = False,
+    right: bool = True,
+    dig_lab: int = 3,
+    ordered_result: bool = False,
+    *,
+    memory: Memory,
+) -> Vector:
+    if not memory:
+        memory["breaks"] = _even_breaks(x, breaks[0]) if len(breaks) == 1 else np.sort(breaks)
+    breaks = memory["breaks"]
+    limits.check(len(breaks) - 1, limits.MAX_COLUMNS, "levels")
+    if len(breaks) < 2 or not (breaks[:-1] < breaks[1:]).all():
+        raise FormulaError("the breaks must be distinct numbers")
+    codes = np.searchsorted(breaks, x, "left" if right else "right") - 1
+    codes[codes == len(breaks) - 1] = -1
+    if include_lowest:
+        codes[x == breaks[0 if right else -1]] = 0 if right else len(breaks) - 2
+    names = _interval_names(breaks, right, include_lowest, dig_lab)
+    result = Vector("ordered" if ordered_result else "factor", codes, names)
+    if labels is not None and labels.kind == "logical" and labels.data.tolist() == [0]:
+        return level_numbers(result)
+    if labels is not None and len(labels) != len(names):
+        raise FormulaError(f"there are {len(labels)} labels for {len(names)} intervals")
+    return result if labels is None else _relabelled(result, _strings(labels))
+
+
+def _even_breaks(x: Floats, count: float) -> Floats:
+    """Equal intervals over the range, whose ends move out by a thousandth of it."""
+    if not count >= 2:
+        raise FormulaError("there must be at least 2 intervals")
+    limits.check(count, limits.MAX_COLUMNS, "levels")
+    low, high = np.fmin.reduce(x, initial=np.inf), np.fmax.reduce(x, initial=-np.inf)
+    if not 0 < high - low < math.inf:
+        raise DataError("x must vary, and be finite, to be cut into equal intervals")
+    breaks = low + np.arange(int(count) + 1) * ((high - low) / int(count))
+    breaks[[0, -1]] = low - (high - low) / 1000, high + (high - low) / 1000
+    return breaks
+
+
+def _interval_names(breaks: Floats, right: bool, closed: bool, digits: int) -> tuple[str, ...]:
+    for precision in range(min(max(digits, 1), 17), 18):
+        ends = [f"{end + 0.0:.{precision}g}".replace("inf", "Inf") for end in breaks.tolist()]
+        if len(set(ends)) == len(ends):
+            break
+    ends = [" Inf" if end == "Inf" else end for end in ends]
+    names = [f"({a},{b}]" if right else f"[{a},{b})" for a, b in itertools.pairwise(ends)]
+    if closed and right:
+        names[0] = "[" + names[0][1:]
+    elif closed:
+        names[-1] = names[-1][:-1] + "]"
+    return tuple(names)
+
+
+def _strings(vector: Vector) -> tuple[str, ...]:
+    text = vector.as_text()
+    if text.missing().any():
+        raise FormulaError("a level or label is missing")
+    return tuple(text.labels[code] for code in text.data)
+
+
+def _distinct(levels: tuple[str, ...]) -> tuple[str, ...]:
+    if len(set(levels)) < len(levels):
+        raise FormulaError("a level is repeated")
+    return levels
+
+
+def _relabelled(factor: Vector, labels: tuple[str, ...]) -> Vector:
+    count = len(factor.labels)
+    if len(labels) == 1 and count > 1:
+        labels = numbered(count, labels[0])
+    if len(labels) != count:
+        raise FormulaError(f"there are {len(labels)} labels for {count} levels")
+    return coded(factor.kind, factor.data, labels, factor.name)

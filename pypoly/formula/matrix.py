@@ -1,0 +1,193 @@
+"""R's model matrix without an intercept, as ``ppr`` builds it: its coding, labels and numbers."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pypoly._storage import record
+from pypoly._types import Floats
+from pypoly.errors import ArgumentError, DataError, FormulaError, warn
+from pypoly.formula import limits
+from pypoly.formula.functions.contrasts import given_contrast, named_contrast
+from pypoly.formula.labels import numbered
+from pypoly.formula.syntax import Node
+from pypoly.formula.table import as_column, copy_rows
+from pypoly.formula.terms import Terms
+from pypoly.formula.vector import Vector, listing
+
+
+@record("formula.block")
+@dataclass(frozen=True, eq=False, slots=True)
+class Block:
+    """The columns that one variable brings to one term.
+
+    A numeric variable has no `levels`. A factor with no `contrast` has an indicator for each of
+    its last `width` levels: all of them, or all but the first.
+    """
+
+    variable: int
+    width: int
+    levels: tuple[str, ...] = ()
+    contrast: Floats | None = None
+
+
+Layout = tuple[tuple[Block, ...], ...]  # for each term, the blocks whose product it is
+
+
+def as_model_variable(vector: Vector, node: Node, rows: np.ndarray | None) -> Vector:
+    """Numbers or a factor. Text has only the levels in the rows kept, as in R."""
+    if vector.kind == "numeric":
+        return vector
+    if vector.kind == "logical":
+        return vector.with_levels(("FALSE", "TRUE"))
+    if not vector.is_factor:
+        if vector.kind == "text" and node.kind != "call":
+            vector.refuse_disguised_numbers(f"; if they are categories, write factor({node.label})")
+        vector = vector.with_levels(vector.take(rows).levels_in_use())
+        _warn_of_stray_spaces(vector.labels, node.title)
+    if len(vector.labels) < 2:
+        raise DataError(
+            f"{node.title!r} needs at least 2 levels to be a predictor; it has "
+            f"{listing(vector.labels) or 'none'}"
+        )
+    if len(vector.labels) > limits.MAX_COLUMNS:
+        raise FormulaError(
+            f"{node.title!r} has {len(vector.labels):,} levels, past the limit of "
+            f"{limits.MAX_COLUMNS:,} columns; is it an identifier?"
+        )
+    return vector
+
+
+def _warn_of_stray_spaces(levels: tuple[str, ...], name: str) -> None:
+    first: dict[str, str] = {}
+    for level in levels:
+        if first.setdefault(level.strip(), level) != level:
+            twins = listing([first[level.strip()], level])
+            warn(f"{name!r} has levels that differ only in spaces, and stay apart: {twins}")
+            return
+
+
+def plan(
+    model: Terms, variables: Mapping[int, Vector], contrasts: Mapping[str, Any], n: int
+) -> tuple[Layout, tuple[str, ...]]:
+    """The blocks of each term, and the labels of all the columns."""
+    matrices = _chosen_contrasts(model, variables, contrasts)
+    layout, suffixes, width = [], [], 0
+    for term, reduced in zip(model.predictors, _reductions(model, variables), strict=True):
+        coded = [_block(i, variables[i], i in reduced, matrices) for i in term]
+        layout.append(tuple(block for block, _ in coded))
+        suffixes.append([labels for _, labels in coded])
+        width += math.prod(block.width for block in layout[-1])
+        limits.check_matrix(n, width)
+    names: list[str] = []
+    for term, labels in zip(model.predictors, suffixes, strict=True):
+        parts = [
+            [model.variables[i].label + s for s in own] for i, own in zip(term, labels, strict=True)
+        ]
+        names += (":".join(reversed(each)) for each in itertools.product(*reversed(parts)))
+    return tuple(layout), tuple(names)
+
+
+def _reductions(model: Terms, variables: Mapping[int, Vector]) -> list[set[int]]:
+    """For each term, the factors that are coded by contrasts rather than by all their levels.
+
+    A factor is, if the term without it lies within an earlier term. With no intercept to stand
+    for a base level, the very first factor keeps all its levels in any case.
+    """
+    factors = {i for i, vector in variables.items() if vector.is_factor}
+    if not factors:
+        return [set()] * len(model.predictors)
+    covered: set[tuple[int, ...]] = {()}
+    reductions = {}
+    for term in model.terms:
+        margins = {i: tuple(other for other in term if other != i) for i in term}
+        reductions[term] = {i for i in factors.intersection(term) if margins[i] in covered}
+        covered.update([term, *margins.values()])  # terms come in order of size
+    first = next(term for term in model.predictors if factors.intersection(term))
+    reductions[first].discard(min(factors.intersection(first)))
+    return [reductions[term] for term in model.predictors]
+
+
+def _chosen_contrasts(
+    model: Terms, variables: Mapping[int, Vector], contrasts: Mapping[str, Any]
+) -> dict[int, Vector]:
+    matrices = {i: v.contrast for i, v in variables.items() if v.contrast is not None}
+    factors = {model.variables[i].title: i for i, v in variables.items() if v.is_factor}
+    for name, choice in contrasts.items():
+        if name not in factors:
+            raise ArgumentError(
+                f"contrasts names {name!r}, which is not a factor of the model; the factors are "
+                f"{listing(list(factors)) or 'none'}"
+            )
+        levels = variables[factors[name]].labels
+        try:
+            if isinstance(choice, str):
+                matrices[factors[name]] = named_contrast(choice, levels)
+            else:
+                matrices[factors[name]] = given_contrast(as_column(choice, name), levels)
+        except (FormulaError, DataError) as error:
+            raise ArgumentError(f"contrasts for {name!r}: {error}") from None
+    return matrices
+
+
+def _block(
+    variable: int, vector: Vector, reduced: bool, contrasts: dict[int, Vector]
+) -> tuple[Block, Sequence[str]]:
+    """A variable's block, and what its columns add to its label."""
+    if not vector.is_factor:
+        labels = ("",) if vector.width == 1 else vector.labels or numbered(vector.width)
+        return Block(variable, vector.width), labels
+    if reduced and variable not in contrasts and vector.kind == "ordered":
+        contrasts[variable] = named_contrast("poly", vector.labels)
+    if reduced and variable in contrasts:
+        contrast = contrasts[variable]
+        block = Block(variable, contrast.width, vector.labels, contrast.data)
+        return block, contrast.labels or numbered(contrast.width)
+    return Block(variable, len(vector.labels) - reduced, vector.labels), vector.labels[reduced:]
+
+
+def build(
+    layout: Layout, variables: Mapping[int, Vector], rows: np.ndarray | None, shape: tuple[int, int]
+) -> Floats:
+    """The matrix, in column-major order, with NaN in the columns that a missing value feeds."""
+    x = np.empty(shape, order="F")
+    start = 0
+    for blocks in layout:
+        stop = start + math.prod(block.width for block in blocks)
+        _fill_term(blocks, variables, rows, x[:, start:stop])
+        start = stop
+    return x
+
+
+def _fill_term(
+    blocks: Sequence[Block], variables: Mapping[int, Vector], rows: np.ndarray | None, out: Floats
+) -> None:
+    """Products of the blocks' columns, taken from the left; the first block varies fastest."""
+    width = blocks[0].width
+    _fill_block(blocks[0], variables[blocks[0].variable], rows, out[:, :width])
+    for block in blocks[1:]:
+        factor = np.empty((len(out), block.width), order="F")
+        _fill_block(block, variables[block.variable], rows, factor)
+        for j in reversed(range(block.width)):  # the product so far is overwritten last
+            np.multiply(out[:, :width], factor[:, j, None], out=out[:, j * width : (j + 1) * width])
+        width *= block.width
+
+
+def _fill_block(block: Block, vector: Vector, rows: np.ndarray | None, out: Floats) -> None:
+    if not block.levels:
+        copy_rows(vector.data, rows, out)
+        return
+    factor = vector.take(rows)
+    if block.contrast is None:
+        wanted = np.arange(len(block.levels) - block.width, len(block.levels))
+        np.equal(
+            factor.data, wanted.astype(factor.data.dtype)[:, None], out=out.T, casting="unsafe"
+        )
+    else:
+        np.take(block.contrast.T, factor.data, axis=1, out=out.T, mode="clip")
+    if not factor.is_clean():
+        out[factor.missing()] = np.nan
