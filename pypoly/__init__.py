@@ -6,16 +6,53 @@ from typing import TYPE_CHECKING, Any
 from pypoly.errors import PypolyError, PypolyWarning
 
 if TYPE_CHECKING:
+    from pypoly.components import (
+        InitialData,
+        Loss,
+        Pattern,
+        PolyPCAResults,
+        expand,
+        full_polynomial,
+        full_quadratic,
+        make_initial,
+        polyfit,
+        polynomial_one,
+        polypca,
+        procrustes,
+    )
     from pypoly.loading import load
     from pypoly.pursuit.api import ppr
+    from pypoly.pursuit.joint_results import JointResults
     from pypoly.pursuit.results import PPRResults
     from pypoly.smoothing import supsmu
 
 __version__ = "0.1.0"
-__all__ = ["PPRResults", "PypolyError", "PypolyWarning", "load", "ppr", "supsmu"]
+__all__ = [
+    "InitialData",
+    "JointResults",
+    "Loss",
+    "PPRResults",
+    "Pattern",
+    "PolyPCAResults",
+    "PypolyError",
+    "PypolyWarning",
+    "expand",
+    "full_polynomial",
+    "full_quadratic",
+    "load",
+    "make_initial",
+    "polyfit",
+    "polynomial_one",
+    "polypca",
+    "ppr",
+    "procrustes",
+    "supsmu",
+]
 
 # A name's module is imported on first use, so a program pays only for what it calls.
+# The names not listed here live in `components`.
 _HOMES = {
+    "JointResults": "pursuit.joint_results",
     "PPRResults": "pursuit.results",
     "load": "loading",
     "ppr": "pursuit.api",
@@ -26,7 +63,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'pypoly' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"pypoly.{_HOMES[name]}"), name)
+    home = import_module(f"pypoly.{_HOMES.get(name, 'components')}")
+    value = globals()[name] = getattr(home, name)
     return value
 
 

@@ -9,6 +9,7 @@ import os
 import shutil
 import uuid
 import zipfile
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -59,10 +60,11 @@ def write(path: str | os.PathLike[str], model: Any) -> None:
     try:
         with draft.open("xb") as file:
             with zipfile.ZipFile(file, "w") as archive:
-                archive.writestr(_DOCUMENT, json.dumps(document))
                 for number, array in enumerate(arrays):
                     with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
                         np.save(member, array, allow_pickle=False)
+                document["checksum"] = _checksum(document["model"], archive)
+                archive.writestr(_DOCUMENT, json.dumps(document))
             file.flush()
             os.fsync(file.fileno())
         if target.exists():
@@ -84,6 +86,8 @@ def read(path: str | os.PathLike[str]) -> Any:
                     raise ValueError("another program's file")
                 version = document["version"]
                 if version == FORMAT_VERSION:
+                    if document["checksum"] != _checksum(document["model"], archive):
+                        raise ValueError("its parts were changed after it was saved")
                     return _decode(document["model"], archive)
                 if not version > FORMAT_VERSION:
                     raise ValueError(f"no format {version}")
@@ -99,6 +103,12 @@ def _path(path: Any) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise _checks.invalid("path", "a file name", path)
     return Path(path).expanduser()
+
+
+def _checksum(model: Any, archive: zipfile.ZipFile) -> int:
+    """Ties the document to its arrays; zip checks each member only against itself."""
+    arrays = sorted((m.filename, m.CRC) for m in archive.infolist() if m.filename != _DOCUMENT)
+    return zlib.crc32(json.dumps([model, arrays]).encode())
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -154,6 +164,10 @@ def _take_index_apart(index: pd.Index) -> tuple[str, Any]:
         return "intervals", [index.left, index.right, index.closed, index.name]
     if isinstance(index, pd.PeriodIndex):
         return "periods", [index.asi8, index.freqstr, index.name]
+    if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) and index.freq is not None:
+        unspaced = type(index)(index, freq=None)
+        if unspaced.inferred_freq == index.freqstr:  # a custom calendar has no name to save
+            return "spaced", [unspaced, index.freqstr]
     if isinstance(index, pd.DatetimeIndex) and index.tz is not None:
         return "zoned", [index.tz_convert(None), str(index.tz)]
     if isinstance(index.dtype, np.dtype) and not index.dtype.hasobject:
@@ -171,6 +185,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "periods": lambda ordinals, freq, name: pd.PeriodIndex.from_ordinals(
         ordinals, freq=freq, name=name
     ),
+    "spaced": lambda index, freq: type(index)(index, freq=freq),
     "zoned": lambda utc, zone: utc.tz_localize("UTC").tz_convert(zone),
     "index": lambda values, dtype, name: pd.Index(
         values, dtype=dtype, name=name, tupleize_cols=False

@@ -1,13 +1,15 @@
 """Opening a saved model of any kind."""
 
 import os
+from typing import Any
 
 from pypoly import _storage
+from pypoly.components import PolyPCAResults
 from pypoly.errors import LoadError
-from pypoly.pursuit.api import PPRResults
+from pypoly.pursuit.api import PPRResults  # the module that imports every record of `ppr`
 
 
-def load(path: str | os.PathLike[str]) -> PPRResults:
+def load(path: str | os.PathLike[str]) -> Any:
     """Open a model written by ``save``.
 
     The file holds JSON and arrays only, so opening it runs no code from it.
@@ -19,7 +21,7 @@ def load(path: str | os.PathLike[str]) -> PPRResults:
 
     Returns
     -------
-    results
+    PPRResults or PolyPCAResults
         The results as they were saved; they predict the same bits.
 
     Raises
@@ -28,6 +30,6 @@ def load(path: str | os.PathLike[str]) -> PPRResults:
         If the file is damaged, is not a model, or comes from a newer pypoly.
     """
     model = _storage.read(path)
-    if not isinstance(model, PPRResults):
+    if not isinstance(model, PPRResults | PolyPCAResults):
         raise LoadError(f"{path} does not hold a pypoly model")
     return model

@@ -32,7 +32,7 @@ def warn_about(sample: Sample, fit: Fit, nterms: int, names: Sequence[str]) -> N
     sizes = np.where(low < high, np.maximum(-low, high), 0.0)
     slight = (low < high) & (high / 2 - low / 2 < sizes.max() / _WIDEST_SCALES)
     if p > 1 and slight.any():
-        largest = names[sizes.argmax()]
+        largest = names[int(sizes.argmax())]
         warn(
             f"the search can fail on badly scaled columns: {largest} dwarfs the range "
             f'of {_listed(names, slight)}. Standardise with scale(), or use method="joint"'
