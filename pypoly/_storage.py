@@ -1,5 +1,6 @@
 """The saved-model file: a zip of one JSON document and its ``.npy`` arrays, with no pickle."""
 
+import contextlib
 import dataclasses
 import datetime
 import decimal
@@ -165,9 +166,9 @@ def _take_index_apart(index: pd.Index) -> tuple[str, Any]:
     if isinstance(index, pd.PeriodIndex):
         return "periods", [index.asi8, index.freqstr, index.name]
     if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) and index.freq is not None:
-        unspaced = type(index)(index, freq=None)
-        if unspaced.inferred_freq == index.freqstr:  # a custom calendar has no name to save
-            return "spaced", [unspaced, index.freqstr]
+        with contextlib.suppress(ValueError):  # a custom calendar has no name to save
+            if pd.tseries.frequencies.to_offset(index.freqstr) == index.freq:
+                return "spaced", [type(index)(index, freq=None), index.freqstr]
     if isinstance(index, pd.DatetimeIndex) and index.tz is not None:
         return "zoned", [index.tz_convert(None), str(index.tz)]
     if isinstance(index.dtype, np.dtype) and not index.dtype.hasobject:
