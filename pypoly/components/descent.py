@@ -16,7 +16,7 @@ from pypoly.components.regression import Fit, regress, span
 from pypoly.components.symmetry import Symmetry, orthogonal
 
 PERFECT = 1e-23  # a loss per row below this is rounding error
-_BLOCK_SIZE = 2**19  # numbers held at once while the system is built
+_BLOCK_SIZE = 2**17  # numbers held at once while the system is built
 _LEAST_DAMPING, _MOST_DAMPING = 1e-15, 1e6
 
 
@@ -72,7 +72,7 @@ def descend(problem: Problem, state: State, steps: int, tolerance: float) -> Sta
         trial = None if step is None else problem.at(fit.x + step)
         gained = -np.inf if trial is None else fit.loss - trial.loss
         floor = tolerance * fit.loss + 1e-15 * np.sqrt(fit.loss * len(fit.x))
-        settled = step is not None and promised * max(1.0, damping) <= floor
+        settled = step is not None and bool(promised * max(1.0, damping) <= floor)
         if trial is not None and gained > 0:
             newton = gained < 0.02 * fit.loss
             ratio = gained / max(promised, gained)

@@ -26,6 +26,7 @@ class _Evaluation(NamedTuple):
 
     parts: Polar
     fit: Fit
+    resid: Floats
     left: Floats  # the residuals, less any unique factors
     d: Floats | None
     pattern: Pattern
@@ -89,10 +90,10 @@ class Loss(float):
         """
         from pypoly.report.components import summarise_fit
 
-        fit = self._at.fit
-        y = fit.resid + surface(fit.x, fit.coef, self._at.powers)
+        fit, resid = self._at.fit, self._at.resid
+        y = resid + surface(fit.x, fit.coef, self._at.powers)
         title = "Polynomial Components at Given Scores"
-        return summarise_fit(title, self._estimates(), y, fit.resid, {"Loss": float(self)})
+        return summarise_fit(title, self._estimates(), y, resid, {"Loss": float(self)})
 
     def _estimates(self) -> Estimates:
         at = self._at
@@ -151,11 +152,12 @@ def polyfit(
         )
     if not math.isfinite(fit.loss):
         raise DataError("the loss overflows; rescale y")
-    d = best_uniqueness(fit.resid) if unique else None
-    left = fit.resid if d is None else misfit(fit.resid, d)[0]
+    resid = fit.residuals(data)
+    d = best_uniqueness(resid) if unique else None
+    left = resid if d is None else misfit(resid, d)[0]
     loss = Loss(fit.loss if d is None else sum_of_squares(left))
     labels = (y.index, y.columns) if isinstance(y, pd.DataFrame) else None
-    loss._at = _Evaluation(parts, fit, left, d, pattern, powers, is_vector, labels)
+    loss._at = _Evaluation(parts, fit, resid, left, d, pattern, powers, is_vector, labels)
     return loss
 
 

@@ -62,7 +62,7 @@ def refine(problem: Problem, x: Floats, effort: Effort) -> Candidate | None:
         state = descend(problem, state, effort.steps, effort.tolerance)
         if is_perfect(state.fit):
             return Candidate(problem, state.fit, True)
-        fit = _reproject(problem, state.fit, effort)
+        fit = reproject(problem, state.fit, effort)
         converged = state.converged and fit.loss >= state.fit.loss * (1 - 1e-10)
         state = state._replace(fit=fit)
         stalled = fit.loss > before * (1 - effort.stall)
@@ -80,13 +80,15 @@ def constrain(candidate: Candidate, effort: Effort) -> Candidate | None:
     return None if x is None else refine(replace(problem, constrained=True), x, effort)
 
 
-def _reproject(problem: Problem, fit: Fit, effort: Effort) -> Fit:
+def reproject(problem: Problem, fit: Fit, effort: Effort) -> Fit:
     """Move rows to their nearest points on the surface, if the whole fit gains by it."""
     n = len(fit.x)
     rows: slice | np.ndarray = slice(None)
     if n > _ALL_ROWS:
         count = max(n // 50, _ALL_ROWS // 2)
-        rows = np.argpartition(np.einsum("ij,ij->i", fit.resid, fit.resid), -count)[-count:]
+        resid = fit.residuals(problem.y)
+        rows = np.argpartition(np.einsum("ij,ij->i", resid, resid), -count)[-count:]
+        del resid
     x = fit.x.copy()
     x[rows] = project(
         problem.y[rows], fit.coef, problem.powers, fit.x, effort.tries, effort.precision, x[rows]

@@ -15,13 +15,17 @@ class Fit(NamedTuple):
     x: Floats  # n × p
     basis: Floats  # n × q: the terms times `whitener`, orthonormal but for a ridge
     whitener: Floats  # q × q, upper triangular
-    coef: Floats  # q × m, the intercepts first
-    resid: Floats  # n × m
+    along: Floats  # q × m: the coefficients of the basis
+    coef: Floats  # q × m: those of the terms, the intercepts first
     loss: float  # with the ridge penalty
 
     @property
     def leverage(self) -> Floats:
         return np.einsum("ij,ij->i", self.basis, self.basis)
+
+    def residuals(self, y: Floats) -> Floats:
+        """What is left of the data. It is not stored, since a search holds many fits."""
+        return _residuals(y, self.basis, self.along)
 
 
 def regress(x: Floats, y: Floats, powers: Ints, penalty: Floats | None = None) -> Fit | None:
@@ -38,12 +42,15 @@ def regress(x: Floats, y: Floats, powers: Ints, penalty: Floats | None = None) -
         return None
     basis, whitener = factors[0][:n], factors[1]
     along = basis.T.dot(y)
-    coef, resid = whitener.dot(along), basis.dot(along)
-    np.subtract(y, resid, out=resid)
-    loss = sum_of_squares(resid)
+    coef, loss = whitener.dot(along), sum_of_squares(_residuals(y, basis, along))
     if penalty is not None:
         loss += n * float(penalty @ (coef * coef).sum(axis=1))
-    return Fit(x, basis, whitener, coef, resid, loss)
+    return Fit(x, basis, whitener, along, coef, loss)
+
+
+def _residuals(y: Floats, basis: Floats, along: Floats) -> Floats:
+    fitted = basis.dot(along)
+    return np.subtract(y, fitted, out=fitted)
 
 
 def surface(x: Floats, coef: Floats, powers: Ints) -> Floats:

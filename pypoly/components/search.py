@@ -10,7 +10,7 @@ from pypoly._parallel import run_jobs
 from pypoly._types import Floats, Ints
 from pypoly.components.descent import Problem, is_perfect
 from pypoly.components.projection import project
-from pypoly.components.refine import POLISH, SCREEN, Candidate, constrain, refine
+from pypoly.components.refine import POLISH, SCREEN, Candidate, constrain, refine, reproject
 from pypoly.components.starts import Starts
 
 _SAMPLE_ROWS, _ROWS_PER_TERM = 400, 12
@@ -137,7 +137,8 @@ def _extend(problem: Problem, candidate: Candidate) -> Candidate | None:
     """Carry a fit over to more rows."""
     fit = candidate.fit
     x = project(problem.y, fit.coef, problem.powers, fit.x, _EXTENSION_TRIES, SCREEN.precision)
-    return refine(problem, x, SCREEN)
+    rough = problem.at(x)
+    return rough and refine(problem, reproject(problem, rough, POLISH).x, SCREEN)
 
 
 def _sampling_order(problem: Problem, seed: int) -> Ints:

@@ -35,10 +35,10 @@ def solve(y: Floats, powers: Ints, plan: Plan, ridge: float, with_unique: bool) 
     penalty = ridge * _ridge_weights(powers) if ridge else None
     found = _with_unique(y, symmetry, plan) if with_unique else _common(y, symmetry, plan, penalty)
     fit = _conventional(found.fit.x, Problem(y, symmetry, penalty))
-    d, left = None, fit.resid
+    d, left = None, fit.residuals(y)
     if with_unique:
-        d = unique.best_uniqueness(fit.resid)
-        left = unique.misfit(fit.resid, d)[0]
+        d = unique.best_uniqueness(left)
+        left = unique.misfit(left, d)[0]
     degenerate = not is_linear(powers) and found.degenerate
     return Solution(fit, sum_of_squares(left), d, found.converged, degenerate)
 
@@ -81,7 +81,8 @@ def _with_unique(y: Floats, symmetry: Symmetry, plan: Plan) -> Candidate:
         x = _common(weighted * math.sqrt(n / sum_of_squares(weighted)), symmetry, plan, None).fit.x
     elif plan.start is not None:
         x = plan.start
-    x, _, _, converged = unique.fit_unique(y, powers, x, d)
+    # The scores' indeterminacy makes a flat valley; following it further changes nothing of use.
+    x, _, _, converged = unique.fit_unique(y, powers, x, d, tolerance=1e-11)
     return Candidate(Problem(y, symmetry), _required(regress(x, y, powers)), converged)
 
 

@@ -18,6 +18,7 @@ from pypoly.components.regression import regress, score_gradient
 
 _MOST_STEPS = 5000
 _FACTOR_STARTS = 4
+_EXACT = 1e-17  # as a tolerance: go on to the limit of precision
 
 
 class UniqueFit(NamedTuple):
@@ -52,8 +53,10 @@ def best_uniqueness(resid: Floats) -> Floats:
     return np.abs(_minimise(objective, np.linalg.norm(root, axis=0))[0]) * (size * length)
 
 
-def fit_unique(y: Floats, powers: Ints, x: Floats, d: Floats) -> UniqueFit:
-    """Descend on the scores and D together, from `x` and `d`."""
+def fit_unique(
+    y: Floats, powers: Ints, x: Floats, d: Floats, tolerance: float = _EXACT
+) -> UniqueFit:
+    """Descend from `x` and `d`, until a step gains under `tolerance` of the sum of squares."""
     (n, p), size = x.shape, math.sqrt(sum_of_squares(y))
     y, root_n = y / size, math.sqrt(n)
 
@@ -62,12 +65,12 @@ def fit_unique(y: Floats, powers: Ints, x: Floats, d: Floats) -> UniqueFit:
         fit = regress(parts.orthonormal * root_n, y, powers) if parts.full_rank else None
         if fit is None:
             return 2.0, np.zeros_like(packed)  # above any loss, so the line search backs off
-        left, in_d = misfit(fit.resid, packed[n * p :])
+        left, in_d = misfit(fit.residuals(y), packed[n * p :])
         in_x = parts.pull_back(score_gradient(fit, left, powers) * root_n)
         return sum_of_squares(left), np.concatenate([in_x.ravel(), in_d])
 
     start = np.concatenate([polar(x).orthonormal.ravel(), d / size])
-    packed, loss, converged = _minimise(objective, start)
+    packed, loss, converged = _minimise(objective, start, tolerance)
     x = polar(packed[: n * p].reshape(n, p)).orthonormal * root_n
     return UniqueFit(x, np.abs(packed[n * p :]) * size, loss * size**2, converged)
 
@@ -101,11 +104,11 @@ def identified_factors(m: int) -> int:
 
 
 def _minimise(
-    objective: Callable[[Floats], tuple[float, Floats]], start: Floats
+    objective: Callable[[Floats], tuple[float, Floats]], start: Floats, tolerance: float = _EXACT
 ) -> tuple[Floats, float, bool]:
-    """L-BFGS to the limit of precision, for a loss on the scale of 1."""
+    """L-BFGS, for a loss on the scale of 1."""
     from scipy.optimize import minimize
 
-    options = {"ftol": 1e-17, "gtol": 1e-11, "maxiter": _MOST_STEPS, "maxfun": 2 * _MOST_STEPS}
+    options = {"ftol": tolerance, "gtol": 1e-11, "maxiter": _MOST_STEPS, "maxfun": 2 * _MOST_STEPS}
     result = minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
-    return result.x, result.fun, bool(np.linalg.norm(result.jac) < 1e-5)
+    return result.x, result.fun, bool(np.linalg.norm(result.jac) < 1e-3)

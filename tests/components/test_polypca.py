@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
-from pypoly import _storage
+from pypoly import load
 from pypoly.components import (
     Pattern,
     expand,
@@ -258,7 +258,7 @@ def test_bad_input_names_its_fault(y, pattern, options, message):
 
 def test_a_saved_or_pickled_fit_is_the_same(arrests, fit, tmp_path):
     fit.save(tmp_path / "fit")
-    for copy in _storage.read(tmp_path / "fit"), pickle.loads(pickle.dumps(fit)):
+    for copy in load(tmp_path / "fit"), pickle.loads(pickle.dumps(fit)):
         assert_frame_equal(copy.transform(arrests), fit.transform(arrests), check_exact=True)
         assert str(copy.summary()) == str(fit.summary())
     with pytest.raises(PypolyError, match="do not fit together"):
