@@ -92,6 +92,9 @@ class Design:
         blocks = {block.variable: block for term in recipe.layout for block in term}
         for i, value in values.items():
             values[i] = _as_trained(value, blocks[i], model.variables[i].title, n, table, index)
+        # Infinity times 0 would pass for a missing value.
+        for i in {block.variable for term in recipe.layout if term[1:] for block in term}:
+            refuse_infinite(values[i].data, [model.variables[i].title] * values[i].width, index)
         return Rows(matrix.build(recipe.layout, values, None, (n, len(self.x_names))), index)
 
     def _replay_arrays(self, new: Any) -> Rows:

@@ -122,9 +122,10 @@ def subset_rows(subset: Vector, n: int) -> Ints:
 def refuse_infinite(
     values: Floats, names: Sequence[str], index: pd.Index | None, allow_missing: bool = True
 ) -> None:
-    """Raise for an infinite value in a matrix, naming its column and row."""
+    """Raise for an infinite value in a column or matrix, naming its column and row."""
     if math.isfinite(np.add.reduce(values, None)):
         return
+    values = values.reshape(len(values), -1)
     infinite = np.isinf(values)
     if not (allow_missing or infinite.any()):
         infinite = np.isnan(values)  # in complete rows, only an infinite factor times 0

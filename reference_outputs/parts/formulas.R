@@ -236,14 +236,14 @@ design <- function(text, data, subset = NULL, weights = NULL, contrasts = NULL, 
     terms <- delete.response(terms)
     case$new_x <- model.matrix(terms, suppressWarnings(model.frame(terms, new, na.action = na.pass)))
   }
-  # ppr itself confirms that this is its matrix, wherever it can fit at all.
-  fit <- tryCatch(error = function(e) NULL, suppressWarnings(
-    do.call(ppr, c(arguments, list(nterms = 1, contrasts = contrasts)))
-  ))
-  if (!is.null(fit)) {
+  # ppr itself confirms that this is its matrix, wherever it can fit at all. It runs in a child
+  # process, because a ppr that stops with an error changes the later fits of its R session.
+  agrees <- parallel::mccollect(parallel::mcparallel(mc.set.seed = FALSE, tryCatch({
+    fit <- suppressWarnings(do.call(ppr, c(arguments, list(nterms = 1, contrasts = contrasts))))
     w <- if (is.null(case$w)) rep(1, nrow(x)) else case$w
-    stopifnot(identical(fit$xnames, colnames(x)), identical(fit$alpha, ppr(x, y, w, nterms = 1)$alpha))
-  }
+    identical(fit$xnames, colnames(x)) && identical(fit$alpha, ppr(x, y, w, nterms = 1)$alpha)
+  }, error = function(e) NA)))[[1]]
+  stopifnot(is.na(agrees) || agrees)
   case
 }
 

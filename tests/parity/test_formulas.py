@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from pypoly import ppr
 from pypoly.errors import FormulaError, PypolyWarning
 from pypoly.formula import from_formula, update_formula
 from pypoly.formula.evaluate import Scope
@@ -65,6 +66,19 @@ def test_design_is_rs(case):
 def test_new_data_are_coded_as_in_r(case):
     x = build(case)[1].design.replay(dataset("mixed_new")).x
     assert_same_columns(x, case["new_x"], case["columns"])
+
+
+@cases("fits")
+@pytest.mark.filterwarnings("ignore::pypoly.errors.PypolyWarning")
+def test_whole_fits_have_rs_bits(case, agrees_with_r):
+    agree = agrees_with_r()
+    data = dataset(case["data"])
+    options = {name.replace(".", "_"): value for name, value in case["options"].items()}
+    fit = ppr(case["formula"], data, **options)
+    assert agree(np.ravel(fit.alpha), case["alpha"].ravel())
+    assert agree(fit.gofn, case["gofn"][fit.gofn.index - 1])
+    assert agree(fit.fittedvalues, case["fitted"])
+    assert agree(fit.predict(data.dropna()[:10]), case["predicted"])
 
 
 def test_an_offset_is_refused():

@@ -39,7 +39,7 @@ def concatenate(*parts: Vector) -> Vector:
 @builtin("cbind")
 def cbind(*parts: Vector, call: Node) -> Vector:
     limits.check_matrix(common_length(*parts), sum(part.width for part in parts))
-    if len(parts) < len(call.children):
+    if len(parts) < len(call.children) or 0 == min(map(len, parts)) < max(map(len, parts)):
         raise FormulaError("an argument is empty")
     labels: list[str] = []
     for part, node, keyword in zip(parts, call.children, call.keywords, strict=True):
