@@ -16,7 +16,7 @@ from pypoly.formula import limits, matrix, terms
 from pypoly.formula.evaluate import Lessons, ReplayScope
 from pypoly.formula.rows import refuse_infinite
 from pypoly.formula.table import Table, as_column, as_table
-from pypoly.formula.vector import Vector, listing
+from pypoly.formula.vector import Vector, listing, quietly
 
 Wrapped: TypeAlias = np.ndarray | pd.Series | pd.DataFrame
 
@@ -61,7 +61,7 @@ class Design:
     def __reduce__(self) -> tuple[Any, ...]:
         return Design, tuple(getattr(self, f.name) for f in dataclasses.fields(self) if f.init)
 
-    @np.errstate(all="ignore")
+    @quietly
     def replay(self, new: Any, context: Mapping[str, Any] | None = None) -> Rows:
         """The predictors of new data, by the training transforms and levels. No row is dropped."""
         if self.formula is not None and self.recipe is not None:

@@ -17,12 +17,12 @@ from pypoly.formula.labels import numbered
 from pypoly.formula.rows import Selection, masked_rows, refuse_infinite, select, subset_rows
 from pypoly.formula.syntax import Node, parse
 from pypoly.formula.table import Table, as_column, as_table, has_index, side_by_side
-from pypoly.formula.vector import Vector
+from pypoly.formula.vector import Vector, quietly
 
 _UNNAMED = re.compile(r"Unnamed: \d+")
 
 
-@np.errstate(all="ignore")
+@quietly
 def from_formula(
     formula: str,
     data: Any = None,
@@ -68,7 +68,7 @@ def from_formula(
     return _model_data(x, y, kept, index is not None, design, title)
 
 
-@np.errstate(all="ignore")
+@quietly
 def from_arrays(
     x: Any,
     y: Any = None,

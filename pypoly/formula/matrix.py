@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -48,7 +49,7 @@ def as_model_variable(vector: Vector, node: Node, rows: np.ndarray | None) -> Ve
         if vector.kind == "text" and node.kind != "call":
             vector.refuse_disguised_numbers(f"; if they are categories, write factor({node.label})")
         vector = vector.with_levels(vector.take(rows).levels_in_use())
-        _warn_of_stray_spaces(vector.labels, node.title)
+        _warn_of_twins(vector.labels, node.title)
     if len(vector.labels) < 2:
         raise DataError(
             f"{node.title!r} needs at least 2 levels to be a predictor; it has "
@@ -62,12 +63,14 @@ def as_model_variable(vector: Vector, node: Node, rows: np.ndarray | None) -> Ve
     return vector
 
 
-def _warn_of_stray_spaces(levels: tuple[str, ...], name: str) -> None:
+def _warn_of_twins(levels: tuple[str, ...], name: str) -> None:
     first: dict[str, str] = {}
     for level in levels:
-        if first.setdefault(level.strip(), level) != level:
-            twins = listing([first[level.strip()], level])
-            warn(f"{name!r} has levels that differ only in spaces, and stay apart: {twins}")
+        key = " ".join(unicodedata.normalize("NFKC", level).split()).rstrip(".")
+        key = key.casefold() if len(key) > 2 else key  # short codes such as Aa and AA differ
+        if first.setdefault(key, level) != level:
+            twins = listing([first[key], level])
+            warn(f"{name!r} has levels that are spelled almost alike, and stay apart: {twins}")
             return
 
 

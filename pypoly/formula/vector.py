@@ -1,10 +1,11 @@
 """The values that formulas compute with: R's vectors, factors and matrices."""
 
+import functools
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,8 @@ from pypoly._types import Bools, Floats
 from pypoly.errors import DataError
 from pypoly.formula.labels import collation_key, number_label
 
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 Kind = Literal["numeric", "logical", "text", "factor", "ordered", "other"]
 
 # A number as people type it: 1,5   1 234.50   (12)   $5   12 %   −3   <0.1
@@ -153,6 +156,20 @@ class Vector:
     @property
     def _subject(self) -> str:
         return repr(self.name) if self.name else "the value"
+
+
+def quietly(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Silence NumPy about NaN and infinity, which the function deals with itself.
+
+    As a decorator, ``np.errstate`` would make pypoly's warnings point at NumPy, not at the user.
+    """
+
+    @functools.wraps(function)
+    def quiet(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        with np.errstate(all="ignore"):
+            return function(*args, **kwargs)
+
+    return quiet
 
 
 def numeric(values: Floats | float | Sequence[float], labels: Sequence[str] = ()) -> Vector:

@@ -153,10 +153,15 @@ def test_csv_files_read_with_defaults(text, message):
         from_formula("y ~ x", pd.read_csv(io.StringIO(text)))
 
 
-def test_doubtful_columns_get_a_warning():
-    data = pd.read_csv(io.StringIO(",y,s\n1,1,a\n2,2,a \n3,3,b"))
-    with pytest.warns(PypolyWarning, match="only in spaces"):
-        from_formula("y ~ s", data)
+@pytest.mark.parametrize("twin", ["café ", "CAFÉ", "café.", "cafe\u0301"])
+def test_levels_spelled_almost_alike_get_a_warning(twin):
+    with pytest.warns(PypolyWarning, match="almost alike") as caught:
+        made = from_formula("y ~ s", {"y": [1, 2, 3], "s": ["café", twin, "tea"]})
+    assert (made.x.shape, caught[0].filename) == ((3, 3), __file__)
+
+
+def test_a_saved_index_under_the_dot_gets_a_warning():
+    data = pd.read_csv(io.StringIO(",y,s\n1,1,a\n2,2,a\n3,3,b"))
     with pytest.warns(PypolyWarning, match="index_col=0"):
         from_formula("y ~ . - s", data)
 

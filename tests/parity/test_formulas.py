@@ -107,6 +107,6 @@ def test_update(case):
 
 def test_text_sorts_as_in_an_english_locale():
     words = R["sorted_words"]
-    with pytest.warns(PypolyWarning, match="only in spaces"):
+    with pytest.warns(PypolyWarning, match="almost alike"):
         design = from_formula("~ s", {"s": sorted(words)}, response=False).design
     assert [name[1:] for name in design.x_names] == words
