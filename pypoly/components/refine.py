@@ -3,11 +3,13 @@
 Descent cannot carry a row across a fold of the surface. Re-projection can.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from pypoly._parallel import run_jobs
 from pypoly._types import Floats
 from pypoly.components.descent import Problem, State, descend, is_perfect
 from pypoly.components.projection import project
@@ -28,10 +30,14 @@ class Effort(NamedTuple):
     stall: float  # a round that gains a smaller fraction is the last
     tries: int  # origins for each row's re-projection
     precision: float  # the step in the scores at which a re-projection ends
+    stall_converges: bool = False
+    progress: bool | None = False
 
 
 SCREEN = Effort(rounds=8, steps=15, tolerance=1e-6, stall=1e-2, tries=4, precision=1e-2)
 POLISH = Effort(rounds=40, steps=25, tolerance=1e-13, stall=1e-12, tries=16, precision=1e-6)
+# Among many rows there is always one more that could cross a fold, to no effect on the model.
+SETTLE = POLISH._replace(rounds=16, steps=6, tolerance=1e-9, stall=1e-4, stall_converges=True)
 
 
 class Candidate(NamedTuple):
@@ -57,7 +63,7 @@ def refine(problem: Problem, x: Floats, effort: Effort) -> Candidate | None:
     if fit is None:
         return None
     state, converged = State(fit), False
-    for _ in range(effort.rounds):
+    for _ in _rounds(effort):
         before = state.fit.loss
         state = descend(problem, state, effort.steps, effort.tolerance)
         if is_perfect(state.fit):
@@ -66,6 +72,7 @@ def refine(problem: Problem, x: Floats, effort: Effort) -> Candidate | None:
         converged = state.converged and fit.loss >= state.fit.loss * (1 - 1e-10)
         state = state._replace(fit=fit)
         stalled = fit.loss > before * (1 - effort.stall)
+        converged |= stalled and effort.stall_converges
         if converged or stalled or _excursion(problem, fit) > _HOPELESS_EXCURSION:
             break
     return Candidate(problem, state.fit, converged)
@@ -95,6 +102,13 @@ def reproject(problem: Problem, fit: Fit, effort: Effort) -> Fit:
     )
     moved = problem.at(x)
     return moved if moved is not None and moved.loss < fit.loss else fit
+
+
+def _rounds(effort: Effort) -> Iterable[int]:
+    rounds = range(effort.rounds)
+    if effort.progress is False:
+        return rounds
+    return run_jobs(int, rounds, label="polypca, all rows", n_jobs=1, progress=effort.progress)
 
 
 def _excursion(problem: Problem, fit: Fit) -> float:

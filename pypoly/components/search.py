@@ -10,7 +10,16 @@ from pypoly._parallel import run_jobs
 from pypoly._types import Floats, Ints
 from pypoly.components.descent import Problem, is_perfect
 from pypoly.components.projection import project
-from pypoly.components.refine import POLISH, SCREEN, Candidate, constrain, refine, reproject
+from pypoly.components.refine import (
+    POLISH,
+    SCREEN,
+    SETTLE,
+    Candidate,
+    Effort,
+    constrain,
+    refine,
+    reproject,
+)
 from pypoly.components.starts import Starts
 
 _SAMPLE_ROWS, _ROWS_PER_TERM = 400, 12
@@ -18,7 +27,7 @@ _SAME_LOSS = 1.0001
 _GROWTH = 10  # finalists from a sample are compared on this many times its rows
 _SOUND_FINALISTS, _MOST_FINALISTS = 3, 10
 _EXTENSION_TRIES = 2  # rows that land on the wrong fold fit badly, and so are re-projected
-_AGREEING = 5  # a sample is only a guide: its search ends once this many starts share its best fit
+_AGREEING = 4  # a sample is only a guide: its search ends once this many starts share its best fit
 _PRICE_OF_SOUNDNESS = 1.5  # a sound fit is preferred at up to this multiple of the lowest loss
 
 
@@ -46,13 +55,14 @@ def search(problem: Problem, plan: Plan) -> Candidate | None:
     screened = _screen(problem.on(problem.y[rows]), plan, start, whole=False)
     if n > 1.5 * _GROWTH * size:
         middle = problem.on(problem.y[order[: _GROWTH * size]])
-        best = _preferred(_finalists(_extend(middle, each) for each in _ranked(screened)))
+        grown = (_extend(middle, each) for each in _ranked(screened))
+        best = _preferred(_finalists(refine(middle, x, SCREEN) for x in grown))
         screened = [] if best is None else [best]
+    effort = SETTLE._replace(progress=plan.progress)
     extended = (_extend(problem, each) for each in _ranked(screened))
-    finalists = _finalists(each and _polish(constrain(each, SCREEN)) for each in extended)
+    finalists = _finalists(_settle(problem, x, effort) for x in extended)
     if plan.start is not None:  # which may be an optimum already, that a sample would lose
-        given = refine(problem, plan.start, SCREEN)
-        finalists += _finalists([given and _polish(constrain(given, SCREEN))])
+        finalists += _finalists([_settle(problem, plan.start, effort)])
     return _preferred(finalists)
 
 
@@ -129,16 +139,21 @@ def _handicapped_loss(candidate: Candidate) -> float:
     return candidate.fit.loss * (_PRICE_OF_SOUNDNESS if candidate.degenerate else 1.0)
 
 
-def _polish(candidate: Candidate | None) -> Candidate | None:
-    return candidate and refine(candidate.problem, candidate.fit.x, POLISH)
+def _polish(candidate: Candidate) -> Candidate | None:
+    return refine(candidate.problem, candidate.fit.x, POLISH)
 
 
-def _extend(problem: Problem, candidate: Candidate) -> Candidate | None:
-    """Carry a fit over to more rows."""
+def _settle(problem: Problem, x: Floats, effort: Effort) -> Candidate | None:
+    candidate = refine(problem, x, effort)
+    return candidate and constrain(candidate, effort)
+
+
+def _extend(problem: Problem, candidate: Candidate) -> Floats:
+    """Carry a fit over to more rows: their scores."""
     fit = candidate.fit
     x = project(problem.y, fit.coef, problem.powers, fit.x, _EXTENSION_TRIES, SCREEN.precision)
     rough = problem.at(x)
-    return rough and refine(problem, reproject(problem, rough, POLISH).x, SCREEN)
+    return x if rough is None else reproject(problem, rough, POLISH).x
 
 
 def _sampling_order(problem: Problem, seed: int) -> Ints:

@@ -126,6 +126,14 @@ def test_many_rows_are_fitted_perfectly_where_the_constraint_binds():
     assert is_perfect(curved(BINDING[0], 5, 0, n=2000)[0], BINDING[0])
 
 
+def test_a_sampled_search_shows_progress_and_keeps_a_given_optimum(capsys):
+    y = curved(QUADRATIC, 6, 0, n=1000, noise=0.3)[0]
+    fit = polypca(y, QUADRATIC, n_starts=4, progress=True)
+    assert "all rows" in capsys.readouterr().err
+    assert polypca(y, QUADRATIC, start=fit.scores).loss <= fit.loss * (1 + 1e-12)
+    assert_allclose(fit.transform(y), fit.scores, atol=1e-6)
+
+
 def test_a_degenerate_fit_warns_and_a_ridge_tames_it(arrests):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
