@@ -6,6 +6,7 @@ from typing import Any
 from pypoly.errors import ArgumentError
 from pypoly.pursuit.diagnostics import warn_about
 from pypoly.pursuit.joint import JointFit
+from pypoly.pursuit.joint.standard import in_unit_ranges
 from pypoly.pursuit.joint_results import JointResults
 from pypoly.pursuit.methods import fit_sample, make_sample
 from pypoly.pursuit.model import PPRModel
@@ -130,6 +131,8 @@ def fit_model(model: PPRModel) -> PPRResults:
     options = model.options
     sample = make_sample(model.exog, model.responses, model.weights, options)
     fit = fit_sample(sample, options)
+    if options.method == "joint":
+        sample = in_unit_ranges(sample)  # it does not mind units, so they deserve no warning
     if not options.average:
         warn_about(sample, fit, options.nterms or 0, model.exog_names)
     return JointResults(model, fit) if isinstance(fit, JointFit) else PPRResults(model, fit)

@@ -299,7 +299,8 @@ class Prediction:
             columns = pd.MultiIndex.from_product([self._model.endog_names, columns])
         wrapped = self._rows.wrap(table.reshape(len(mean), len(columns)), columns)
         frame = pd.DataFrame(wrapped).set_axis(columns, axis=1)
-        frame["extrapolated"] = np.asarray(self._rows.wrap(self._outside.astype(float))) == 1
+        outside = np.asarray(self._rows.wrap(self._outside.astype(float))) == 1
+        frame[("extrapolated", "") if mean.shape[1] > 1 else "extrapolated"] = outside
         return frame
 
     def __repr__(self) -> str:

@@ -69,26 +69,28 @@ def _pilot(
 
     That search's path is returned too if it would only be repeated.
     """
-    problem = _pose(data, data.y - _mean(data.y, data.weight), data.weight, data.weight, ww)
-    some = coarse(len(data.z))
-    rows = problem.rows.take(some)
-    path = search(rows, sizes, rng)
-    model, weight = best(path), data.weight
+    some, several, weight = coarse(len(data.z)), len(ww) > 1, data.weight
+    whiten, unit = noise.emphasis(ww), np.where(data.deviation, data.deviation, 1.0)
+    # Until their noise is known, several responses count as one: it might all lie in one of them.
+    # The first residuals may still hold a quiet response's signal, hence a second round.
+    for _ in range(1 + several):
+        problem = _pose(data, whiten, 1.0, weight)
+        rows = problem.rows.take(some)
+        path = search(rows, sizes, rng)
+        model = best(path)
+        residual = model.residual @ problem.colouring / unit
+        whiten, responses = noise.whitening(residual, rows.weight, ww)
     if not model.exact:
         linear = linearise(rows, model)
         unevenness = _unevenness(rows.z, rows.weight, model, linear)
         if len(unevenness.chosen):
             weight = weight / unevenness.variance(linear.fit, data.z)
-    if weight is data.weight and len(ww) == 1:
-        return problem, path if some.step == 1 else None
-    residual = model.residual @ problem.colouring / np.where(data.deviation, data.deviation, 1.0)
-    return _pose(data, residual, weight[some], weight, ww), None
+    if several or weight is not data.weight:
+        return _pose(data, whiten, responses, weight), None
+    return problem, path if some.step == 1 else None
 
 
-def _pose(
-    data: Standard, residual: Floats, residual_weight: Floats, weight: Floats, ww: Floats
-) -> _Problem:
-    whiten, responses = noise.whitening(residual, residual_weight, ww)
+def _pose(data: Standard, whiten: Floats, responses: float, weight: Floats) -> _Problem:
     y = data.y @ whiten
     size = np.sqrt(_mean((y - _mean(y, weight)) ** 2, weight).mean()) or 1.0
     rows = Rows.of(data.z, y / size, weight, data.z.T @ data.z / len(y), responses)

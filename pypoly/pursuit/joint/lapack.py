@@ -90,8 +90,11 @@ def one_thread() -> Iterator[None]:
     """
     with _LOCK:
         _limits.append(_LIBRARIES.limit(limits=1, user_api="blas"))
+        # threadpoolctl ignores other threads until the one that set a limit has left a block.
+        with _LIBRARIES.limit(limits=None):
+            pass
     try:
         yield
     finally:
-        with _LOCK:
-            _limits.pop().restore_original_limits()
+        with _LOCK, _limits.pop():  # leaving it restores the limit that it found
+            pass

@@ -52,6 +52,11 @@ def fit_unevenness(fit: Fit, z: Floats, sizes: Floats) -> Unevenness:
     return Unevenness(np.array(chosen, dtype=np.int64), coefficients)
 
 
+def emphasis(importance: Floats) -> Floats:
+    """The matrix that weights the responses. It has an inverse, so one of weight 0 is predicted."""
+    return np.diag(np.sqrt(np.maximum(importance / importance.max(), 1e-6)))
+
+
 def whitening(residual: Floats, weight: Floats, importance: Floats) -> tuple[Floats, float]:
     """A matrix that gives the responses independent noise of variances `importance`, roughly.
 
@@ -65,7 +70,7 @@ def whitening(residual: Floats, weight: Floats, importance: Floats) -> tuple[Flo
     shrunk = (n * covariance / np.outer(deviation, deviation) + q * np.eye(q)) / (n + q)
     values, vectors = np.linalg.eigh(shrunk)
     root = (vectors / np.sqrt(values)) @ vectors.T
-    matrix = root / deviation[:, None] * np.sqrt(np.maximum(importance / importance.max(), 1e-6))
+    matrix = root / deviation[:, None] @ emphasis(importance)
     left = matrix.T @ covariance @ matrix
     return matrix, float(np.trace(left) ** 2 / np.sum(left**2))
 

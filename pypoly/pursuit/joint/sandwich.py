@@ -9,7 +9,7 @@ from pypoly._types import Floats
 from pypoly.pursuit.joint import ridges
 from pypoly.pursuit.joint.penalties import STIFFNESS, add_penalties
 from pypoly.pursuit.joint.search import Model
-from pypoly.pursuit.joint.state import Rows
+from pypoly.pursuit.joint.state import FIRST_SIZE, Rows
 from pypoly.pursuit.terms import Fit
 
 _MOST_LEVERAGE = 0.9  # a row that the model interpolates says little about its own noise
@@ -75,6 +75,9 @@ def _penalised(gram: Floats, rows: Rows, model: Model, fit: Fit, variance: float
     # kept to bound the errors of what the data leave open.
     terms = model.terms.copy()
     terms.shrinkage[:] = terms.shrinkage.min(axis=1, keepdims=True) / 2
+    # Nor is a curve that looks straight known to be: its first bend keeps most of its freedom.
+    ceiling = len(rows.z) * np.array([1, 50]) * (terms.size[:, None] / FIRST_SIZE) ** [3, 5]
+    terms.smoothing[:, 1:] = np.minimum(terms.smoothing[:, 1:], ceiling)
     add_penalties(hessian, rows.correlation, terms)
     if q > 1:
         for place, loading in zip(ridges.layout(fit)[2], model.terms.loading, strict=True):

@@ -78,6 +78,8 @@ def search(rows: Rows, sizes: Sizes, rng: np.random.Generator) -> Path:
         if model.size not in path or model.criterion < path[model.size].criterion:
             path[model.size] = model
         model = path[model.size]
+    if sizes.choose(path).size == 1:
+        path[1] = min(path[1], _straightened(rows, path[1]), key=lambda model: model.criterion)
     return dict(sorted(path.items()))
 
 
@@ -107,6 +109,13 @@ def _add_term(rows: Rows, model: Model | None, rng: np.random.Generator) -> Mode
     return _enrich(rows, refine(rows, terms))
 
 
+def _straightened(rows: Rows, model: Model) -> Model:
+    """A single term refitted from a straight line, an optimum that a wiggly start can miss."""
+    terms = model.terms.copy()
+    terms.smoothing[:] = len(rows.z) * np.array([0.01, 1e4, 1.0])
+    return refine(rows, terms)
+
+
 def _drop_term(rows: Rows, model: Model) -> Model:
     everyone = np.arange(model.size)
     field = [model.terms.take(np.delete(everyone, m)) for m in everyone]
@@ -122,7 +131,7 @@ def _enrich(rows: Rows, model: Model) -> Model:
     """Halve the knot intervals of curves that use most of their freedom, while that pays."""
     while True:
         terms = model.terms.copy()
-        cramped = (terms.edf > terms.size / 2) & (terms.size < LARGEST_SIZE)
+        cramped = (terms.edf > 0.65 * terms.size) & (terms.size < LARGEST_SIZE)
         if not cramped.any():
             return model
         terms.size[cramped] = 2 * terms.size[cramped] - 3

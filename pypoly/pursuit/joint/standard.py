@@ -4,7 +4,7 @@ The search is random and takes discrete decisions, so equivariant formulas are n
 to see the same numbers in the same places.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -52,6 +52,12 @@ def standardise(sample: Sample) -> Standard:
         z, basis = z @ axes, basis @ axes
     basis = basis @ _identified(z)
     return Standard(z, y[order], weight[order], order, centre, basis, deviation)
+
+
+def in_unit_ranges(sample: Sample) -> Sample:
+    """The sample with each predictor running from 0 to 1, or all 0 if it is constant."""
+    low, width = sample.x.min(axis=0), np.ptp(sample.x, axis=0)
+    return replace(sample, x=(sample.x - low) / np.where(width > 0, width, 1.0))
 
 
 def _identified(z: Floats) -> Floats:
