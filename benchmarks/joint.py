@@ -1,0 +1,149 @@
+"""The joint method: accuracy and time beside R's cross-validated ppr, coverage, and scale."""
+
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.stats import gmean
+
+from benchmarks import joint_data
+from benchmarks.joint_data import Split, Study
+from benchmarks.scale import run
+from benchmarks.timing import SEED, best_time, duration, problem, table
+from pypoly import load, ppr
+from reference_outputs.exchange import run_r
+
+RUNS = 400  # of each coverage study
+
+R_SEARCH = """
+set.seed(1); start <- Sys.time()
+grid <- expand.grid(nterms = 1:5, smoother = c("supsmu", "spline", "gcvspline"),
+                    stringsAsFactors = FALSE)
+fit <- function(rows, k) ppr(x[rows, , drop = FALSE], y[rows], nterms = grid$nterms[k],
+                             max.terms = grid$nterms[k] + 2, sm.method = grid$smoother[k])
+fold <- sample(rep_len(1:5, length(y)))
+held_out <- function(f, k) sum((predict(fit(fold != f, k), x[fold == f, ]) - y[fold == f])^2)
+errors <- sapply(seq_len(nrow(grid)), function(k)
+  tryCatch(sum(sapply(1:5, held_out, k = k)), error = function(e) Inf))
+for (k in order(errors)) {
+  predicted <- tryCatch(as.vector(predict(fit(TRUE, k), new)), error = function(e) NA)
+  if (all(is.finite(predicted))) break
+}
+list(predicted = predicted, seconds = as.numeric(Sys.time()) - as.numeric(start))
+"""
+LARGE = """
+import resource, sys, time
+from benchmarks.timing import problem
+from pypoly import ppr
+ppr(*problem(100, 20), method="joint")
+x, y = problem({n}, 20)
+start = time.perf_counter()
+fit = ppr(x, y, method="joint")
+unit = 1 if sys.platform == "darwin" else 1024
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+print(time.perf_counter() - start, peak, fit.nterms)
+"""
+
+
+def contest(split: Split) -> np.ndarray:
+    """Test MSE and seconds, in columns, for R, one joint fit and an average of ten."""
+    r = run_r(R_SEARCH, x=split.x, y=split.y, new=split.new)
+    entries = [(r["predicted"], r["seconds"].item())]
+    for average in (None, 10):
+        start = time.perf_counter()
+        fit = ppr(split.x, split.y, method="joint", average=average, progress=False)
+        entries.append((fit.predict(split.new), time.perf_counter() - start))
+    return np.array([(np.mean((guess - split.target) ** 2), took) for guess, took in entries])
+
+
+def accuracy() -> None:
+    ppr(*problem(100, 3), method="joint")  # compiles
+    groups = {
+        "simulated": (joint_data.SIMULATED, joint_data.simulated_splits, "0.22", ""),
+        "real": (joint_data.REAL, joint_data.real_splits, "0.92", "0.80"),
+        "real, unseen": (joint_data.UNSEEN, joint_data.real_splits, "", ""),
+    }
+    rows, totals = [], []
+    for group, (names, splits, *targets) in groups.items():
+        results = np.array([np.mean([*map(contest, splits(name))], axis=0) for name in names])
+        ratios, seconds = results[:, 1:, 0] / results[:, :1, 0], results[:, :, 1]
+        for name, ratio, took in zip(names, ratios, seconds, strict=True):
+            rows.append([f"{name} ({group})", *(f"{r:.3f}" for r in ratio), *map(duration, took)])
+        one, ten = (f"{ratio:.3f}" for ratio in gmean(ratios))
+        speed = f"{np.median(seconds[:, 0] / seconds[:, 1]):.0f}"
+        totals.append([group, one, targets[0], ten, targets[1], speed, 20])
+    headers = ["Data", "One fit", "Average of 10", "R's time", "One fit's", "The average's"]
+    table("Joint method: test MSE over that of R's cross-validated ppr", headers, rows)
+    headers = ["Sets", "One fit", "Target", "Average of 10", "Target", "Median speed-up", "Target"]
+    table("Joint method: geometric means", headers, totals)
+
+
+def trial(study: Study, random: np.random.Generator) -> list[float]:
+    """The shares of directions' entries, means and new observations that 95% intervals cover."""
+    fit = ppr(*study.draw(random, study.n), method="joint")
+    new, observed = study.draw(random, 200)
+    frame, truth = fit.get_prediction(new).summary_frame(), study.truth(new)
+    directions = joint_data.DIRECTIONS[: len(study.curves)]
+    cosines = directions @ fit.alpha.to_numpy()
+    bounds, covered = fit.conf_int().to_numpy().reshape(fit.nterms, -1, 2), 0
+    for m, match in zip(*linear_sum_assignment(-np.abs(cosines)), strict=True):
+        true = np.sign(cosines[m, match]) * directions[m]
+        covered += np.sum((bounds[match, :, 0] <= true) & (true <= bounds[match, :, 1]))
+    return [
+        covered / directions.size,
+        np.mean((frame["mean_ci_lower"] <= truth) & (truth <= frame["mean_ci_upper"])),
+        np.mean((frame["obs_ci_lower"] <= observed) & (observed <= frame["obs_ci_upper"])),
+        fit.nterms == len(directions),
+    ]
+
+
+def coverage() -> None:
+    rows = []
+    for name, study in joint_data.STUDIES.items():
+        random = np.random.default_rng([SEED, study.n])
+        shares = np.mean([trial(study, random) for _ in range(RUNS)], axis=0)
+        rows.append([f"{name}, n = {study.n}", *(f"{share:.3f}" for share in shares)])
+    rows.append(["Target", "0.93 to 0.97", "0.93 to 0.97", "0.93 to 0.97", "0.80"])
+    headers = ["Simulation", "Directions", "Mean response", "New observations", "Right nterms"]
+    table(f"Joint method: coverage of 95% intervals in {RUNS} runs", headers, rows)
+
+
+def scale() -> None:
+    run(LARGE.format(n=100))  # so that the compiler's memory is not counted
+    rows = []
+    for n in (25_000, 50_000, 100_000, 200_000):
+        seconds, peak, nterms = run(LARGE.format(n=n))
+        target = "30 s, 1,000 MB" if n == 100_000 else ""
+        rows.append([f"{n:,} × 20", int(nterms), duration(seconds), f"{peak / 1e6:.0f} MB", target])
+    table("Joint method: large samples", ["Data", "Terms", "Time", "Peak memory", "Target"], rows)
+
+
+def method_times(n: int, path: Path) -> list[str]:
+    x, y = problem(n, 8)
+    fit = ppr(x, y, method="joint")
+    calls = [
+        lambda: ppr(x, y, method="joint"),
+        lambda: fit.get_prediction(x).summary_frame(),
+        lambda: str(fit.summary()),
+        lambda: fit.save(path),
+        lambda: load(path),
+    ]
+    for call in calls:
+        call()  # imports and compiles
+    return [f"{n:,} × 8", *(duration(best_time(call)) for call in calls)]
+
+
+def methods() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        rows = [method_times(n, Path(folder) / "fit.pypoly") for n in (1000, 10_000)]
+    headers = ["Data", "ppr", "get_prediction", "summary", "save", "load"]
+    table("Joint method: its results' methods", headers, rows)
+
+
+def main() -> None:
+    accuracy()
+    coverage()
+    scale()
+    methods()
