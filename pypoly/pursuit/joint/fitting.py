@@ -201,10 +201,13 @@ def _publish(
 def _publish_term(term: Term, data: Standard, colouring: Floats) -> Term:
     """A term with a unit direction in the predictors' units, and a curve of mean 0, variance 1."""
     curve, projection = ridges.spline(term), data.z @ term.direction
-    coefficients = curve.coefficients
     if np.ptp(curve(projection)) < 1e-100:  # a flat curve has no scale: use a line, times 0
-        coefficients, colouring = np.arange(len(coefficients), dtype=float), 0 * colouring
-    values = SplineCurve(coefficients, curve.span, curve.seen)(projection)
+        ends = float(projection.min()), float(projection.max())
+        curve, colouring = (
+            SplineCurve(np.linspace(0, 1, len(curve.coefficients)), ends, ends),
+            0 * colouring,
+        )
+    values = curve(projection)
     level = _mean(values, data.weight)
     size = np.sqrt(_mean((values - level) ** 2, data.weight))
     direction = data.basis @ term.direction
@@ -213,7 +216,7 @@ def _publish_term(term: Term, data: Standard, colouring: Floats) -> Term:
     low, high, least, most = (
         np.r_[curve.span, curve.seen] / length + data.centre @ direction
     ).tolist()
-    curve = SplineCurve((coefficients - level) / size, (low, high), (least, most))
+    curve = SplineCurve((curve.coefficients - level) / size, (low, high), (least, most))
     return Term(direction, size * term.coefficients @ colouring, curve, term.edf)
 
 

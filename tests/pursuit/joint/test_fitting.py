@@ -247,6 +247,12 @@ def test_awkward_data_give_numbers_no_worse_than_the_mean(spoil, options):
         assert np.isfinite(fit.get_prediction().summary_frame().astype(float)).all(axis=None)
 
 
+def test_an_average_survives_a_subsample_in_which_no_predictor_varies():
+    x = np.eye(20)[:, :1]
+    fit = joint(x, 10 * x[:, 0] + np.cos(np.arange(20.0)) / 10, average=5)
+    assert fit.predict([[0.0], [1.0]]) == pytest.approx([0, 8], abs=0.2)  # 4 of 5 saw that row
+
+
 def test_a_fit_that_could_interpolate_does_not_claim_certainty():
     random = np.random.default_rng(0)
     x, new = random.normal(size=(2, 30, 100))
