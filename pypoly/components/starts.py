@@ -80,7 +80,7 @@ class Starts:
 
 
 def _isomap(y: Floats, p: int, neighbours: int) -> Floats:
-    """Classical scaling of distances along a graph of near neighbours (Tenenbaum et al., 2000)."""
+    """Isomap: classical scaling of the distances along a graph of near neighbours."""
     from scipy.linalg import eigh
     from scipy.sparse import csgraph, csr_array
     from scipy.spatial.distance import cdist
