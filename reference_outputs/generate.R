@@ -1,10 +1,11 @@
 # Regenerates everything in this folder:  Rscript reference_outputs/generate.R [part ...]
-# A part is a script in parts/; with none named, all of them run. Needs MASS and jsonlite.
+# A part is a script in parts/; by default all run. Needs MASS, jsonlite and optimx.
 
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 setwd(dirname(normalizePath(script)))
 suppressMessages({ library(MASS); library(splines) })
 source("R/exchange.R")
+source("R/record.R")
 if (Sys.setlocale("LC_COLLATE", "en_US.UTF-8") == "") stop("the en_US.UTF-8 locale is needed")
 
 write_reference <- function(name, x) write_exact(x, paste0(name, ".json.xz"))
@@ -29,3 +30,4 @@ dir.create("data", showWarnings = FALSE)
 parts <- commandArgs(trailingOnly = TRUE)
 if (!length(parts)) parts <- sub("\\.R$", "", list.files("parts"))
 for (part in parts) source(file.path("parts", paste0(part, ".R")), local = new.env())
+source("R/manifest.R")

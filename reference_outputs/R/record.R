@@ -1,6 +1,16 @@
+# A ppr call that stops with an error changes later fits in its process, so any that might is forked.
+isolated <- function(expression) {
+  parallel::mccollect(parallel::mcparallel(expression, mc.set.seed = FALSE))[[1]]
+}
+
 # Runs ppr and keeps what pypoly is compared with. `options` use pypoly's argument names.
 # Returns list(failure = reason) where R stops, or reports that its spline has broken down.
 record_ppr <- function(x, y, new, options) {
+  arguments <- list(x, y, new, options)
+  isolated(do.call(fit_and_record, arguments))
+}
+
+fit_and_record <- function(x, y, new, options) {
   names(options) <- chartr("_", ".", names(options))
   complaints <- capture.output(type = "message", printed <- capture.output(
     fit <- tryCatch(do.call(ppr, c(list(x, y), options)), error = conditionMessage)

@@ -236,13 +236,12 @@ design <- function(text, data, subset = NULL, weights = NULL, contrasts = NULL, 
     terms <- delete.response(terms)
     case$new_x <- model.matrix(terms, suppressWarnings(model.frame(terms, new, na.action = na.pass)))
   }
-  # ppr itself confirms that this is its matrix, wherever it can fit at all. It runs in a child
-  # process, because a ppr that stops with an error changes the later fits of its R session.
-  agrees <- parallel::mccollect(parallel::mcparallel(mc.set.seed = FALSE, tryCatch({
+  # ppr itself confirms that this is its matrix, wherever it can fit at all.
+  agrees <- isolated(tryCatch({
     fit <- suppressWarnings(do.call(ppr, c(arguments, list(nterms = 1, contrasts = contrasts))))
     w <- if (is.null(case$w)) rep(1, nrow(x)) else case$w
     identical(fit$xnames, colnames(x)) && identical(fit$alpha, ppr(x, y, w, nterms = 1)$alpha)
-  }, error = function(e) NA)))[[1]]
+  }, error = function(e) NA))
   stopifnot(is.na(agrees) || agrees)
   case
 }

@@ -1,5 +1,4 @@
 # ppr on real data, across its options.
-source("R/record.R")
 set.seed(1)
 
 problem <- function(name, formula) {
