@@ -174,7 +174,7 @@ def _wrap(values: np.ndarray, index: pd.Index | None, columns: Sequence[Any] | N
         return values
     if values.ndim == 1:
         return pd.Series(values, index)
-    return pd.DataFrame(values, index, None if columns is None else pd.Index(columns))
+    return pd.DataFrame(values, index, list(columns) if isinstance(columns, tuple) else columns)
 
 
 def _as_new_table(new: Any, inputs: Mapping[str, Any] | tuple[()]) -> Table | None:

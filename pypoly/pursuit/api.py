@@ -61,7 +61,7 @@ def ppr(
     weights : array-like or str, optional
         Case weights, or the name of their column. Rows of weight 0 are predicted, not fitted.
     ww : array-like, optional
-        A weight for each response.
+        A weight for each response. A Series is matched by name.
     subset : array-like or str, optional
         The rows to use: a mask, or an R expression such as ``"Month > 5"``.
     na_action : {"omit", "exclude", "fail"}, default "omit"

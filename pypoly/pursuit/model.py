@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pypoly import _checks
 from pypoly._storage import record
@@ -87,18 +88,27 @@ class PPRModel:
         """The model that these arguments of `ppr` describe."""
         of_data, of_fit = _split(arguments)
         options, call = Options.checked(**of_fit), Call.of(of_data)
-        return cls(call.read(), options, call)
+        return cls(call.read(), options, call)._with_named(of_fit.get("ww"))
 
     def changed(self, changes: dict[str, Any]) -> "PPRModel":
         """This model with some arguments changed. The data are read again only if need be."""
         of_data, of_fit = _split(changes)
         model = dataclasses.replace(self, options=self.options.changed(**of_fit))
-        if not of_data:
-            return model
-        if "formula" in of_data and self.formula is not None:
+        if "formula" in of_data:
             of_data["formula"] = update_formula(self.data.design, of_data["formula"])
-        call = self.call.changed(of_data)
-        return PPRModel(call.read(), model.options, call)
+        if of_data:
+            call = self.call.changed(of_data)
+            model = PPRModel(call.read(), model.options, call)
+        return model._with_named(of_fit.get("ww"))
+
+    def _with_named(self, ww: Any) -> "PPRModel":
+        """This model, with response weights that have names matched to the responses by them."""
+        if not isinstance(ww, pd.Series) or isinstance(ww.index, pd.RangeIndex):
+            return self
+        names = list(self.data.design.y_names)
+        if sorted(map(str, ww.index)) != sorted(names):
+            raise ArgumentError(f"ww is indexed by {list(ww.index)}, but the responses are {names}")
+        return dataclasses.replace(self, options=self.options.changed(ww=ww.rename(str)[names]))
 
     @property
     def exog(self) -> Floats:

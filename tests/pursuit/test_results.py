@@ -67,6 +67,12 @@ def test_several_responses_are_labelled_and_weighted(several):
     assert several.ssr == pytest.approx((several.resid**2).sum() @ [1, 4])
 
 
+def test_response_weights_with_names_are_matched_by_them(several):
+    assert several.update(ww=pd.Series({"qsec": 4, "mpg": 1})).gof == several.gof
+    with pytest.raises(PypolyError, match="ww is indexed by"):
+        several.update(ww=pd.Series({"qsec": 4, "hp": 1}))
+
+
 def test_arrays_give_arrays_and_are_not_touched(two_ridges):
     x, y, _ = two_ridges
     x = np.asfortranarray(x)
