@@ -34,15 +34,21 @@ class _Block:
     rows: list[list[str]]  # each starts with its stub
     headers: list[str] | None = None
 
+    def _widths(self) -> list[int]:
+        """Each column's own width, plus a share of what is left of the page."""
+        headers = [["", *self.headers]] if self.headers else []
+        needs = [max(map(len, column)) for column in zip(*headers, *self.rows, strict=True)]
+        if self.headers is None:
+            needs[2] += 2  # the gap between the two halves
+        share, rest = divmod(max(_WIDTH + 1 - sum(needs) - len(needs), 0), len(needs))
+        return [need + share + (column < rest) for column, need in enumerate(needs)]
+
     def table(self, escape: Callable[[str], str]) -> SimpleTable:
         cells = [[escape(cell) for cell in row] for row in self.rows]
-        columns = len(cells[0])
-        widths = [_WIDTH // columns - 1] * columns
-        widths[0] += _WIDTH + 1 - sum(widths) - columns
-        text: dict[str, Any] = {"colwidths": widths, "header_align": "r", "table_dec_below": "="}
+        text: dict[str, Any] = {"header_align": "r", "table_dec_below": "="}
         if self.headers is None:
             text |= {"data_aligns": "rlr", "data_fmts": ["%s", "  %s", "%s"]}
-            text["colwidths"] = [15, 24, 20, 16]
+        text["colwidths"] = self._widths()
         return SimpleTable(
             [row[1:] for row in cells],
             headers=self.headers and [escape(header) for header in self.headers],
