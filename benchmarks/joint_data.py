@@ -90,8 +90,12 @@ def _three_ridges(x: np.ndarray) -> np.ndarray:
     return np.sin(2 * _index(x, 1)) + _index(x, 2) ** 2 / 2 + np.tanh(2 * _index(x, 3))
 
 
+def _cosine(x: np.ndarray) -> np.ndarray:
+    return np.cos(2 * x @ [2, -2, 2, 2, -2, 2, 1, -1] / np.sqrt(26))
+
+
 def _two_ridges(x: np.ndarray) -> np.ndarray:
-    return np.sin(2 * _index(x, 1)) + _index(x, 2) ** 2 / 2
+    return np.sin(0.75 * x @ [1, 1, 0, -1, 0, 1]) + (x @ [1, -1, 1, 0, 0, -1]) ** 2 / 2
 
 
 # name: rows, predictors, their distribution, the function, the noise's standard deviation
@@ -100,7 +104,7 @@ SIMULATED: dict[str, tuple[int, int, str, Function, float]] = {
     "Hwang's radial": (225, 2, "uniform", _radial, 0.25),
     "Hwang's complicated": (225, 2, "uniform", _complicated, 0.25),
     "Friedman 1": (500, 10, "uniform", _friedman, 1.0),
-    "cosine index": (300, 8, "normal", lambda x: np.cos(2 * _index(x, 1)), 0.3),
+    "cosine index": (300, 8, "normal", _cosine, 0.3),
     "three ridges": (500, 10, "normal", _three_ridges, 0.5),
     "badly scaled": (300, 6, "correlated", _two_ridges, 0.3),
 }
@@ -117,7 +121,7 @@ def simulated_splits(name: str) -> list[Split]:
     truth = function(x)
     y = truth + noise * random.normal(size=len(x))
     if distribution == "correlated":
-        x = (x + 5) * np.logspace(-3, 4, p)
+        x = (x + 5) * [1e-3, 1e-2, 1, 10, 1e3, 1e4]
     samples = [slice(k * n, (k + 1) * n) for k in range(FOLDS)]
     return [Split(x[rows], y[rows], x[-1000:], truth[-1000:]) for rows in samples]
 

@@ -75,8 +75,8 @@ def _penalised(gram: Floats, rows: Rows, model: Model, fit: Fit, variance: float
     # kept to bound the errors of what the data leave open.
     terms = model.terms.copy()
     terms.shrinkage[:] = terms.shrinkage.min(axis=1, keepdims=True) / 2
-    # Nor is a curve that looks straight known to be: its first bend keeps most of its freedom.
-    ceiling = len(rows.z) * np.array([1, 50]) * (terms.size[:, None] / FIRST_SIZE) ** [3, 5]
+    # Nor is a curve that looks straight known to be: its first bend keeps nearly all its freedom.
+    ceiling = len(rows.z) * np.array([0.2, 10]) * (terms.size[:, None] / FIRST_SIZE) ** [3, 5]
     terms.smoothing[:, 1:] = np.minimum(terms.smoothing[:, 1:], ceiling)
     add_penalties(hessian, rows.correlation, terms)
     if q > 1:

@@ -13,6 +13,7 @@ from pypoly.pursuit.joint.state import LARGEST_SIZE, Rows, Terms
 
 _EXACT = 1e-7  # a residual variance, relative to the response's, that leaves nothing to explain
 _TERM_COST = 6.0  # what marginal likelihood omits: a term's penalties are fitted, its start chosen
+_CLEAR_GAIN = 2.0  # in the criterion, for a change of basis or of optimum to be kept
 _PATIENCE = 2  # terms added without gain before the search turns back
 _HEATS = ((0, 10), (3, 3), (8, 1))  # steps that the candidates take, and how many then survive
 _COARSE_ROWS = 4000  # the first search of a large sample sees at least so many
@@ -79,7 +80,7 @@ def search(rows: Rows, sizes: Sizes, rng: np.random.Generator) -> Path:
             path[model.size] = model
         model = path[model.size]
     if sizes.choose(path).size == 1:
-        path[1] = min(path[1], _straightened(rows, path[1]), key=lambda model: model.criterion)
+        path[1] = _straighten(rows, path[1])
     return dict(sorted(path.items()))
 
 
@@ -109,11 +110,12 @@ def _add_term(rows: Rows, model: Model | None, rng: np.random.Generator) -> Mode
     return _enrich(rows, refine(rows, terms))
 
 
-def _straightened(rows: Rows, model: Model) -> Model:
-    """A single term refitted from a straight line, an optimum that a wiggly start can miss."""
+def _straighten(rows: Rows, model: Model) -> Model:
+    """Refit a single term from a straight line, if that pays: a wiggly start can miss it."""
     terms = model.terms.copy()
     terms.smoothing[:] = len(rows.z) * np.array([0.01, 1e4, 1.0])
-    return refine(rows, terms)
+    straight = refine(rows, terms)
+    return straight if straight.criterion < model.criterion - _CLEAR_GAIN else model
 
 
 def _drop_term(rows: Rows, model: Model) -> Model:
@@ -137,7 +139,7 @@ def _enrich(rows: Rows, model: Model) -> Model:
         terms.size[cramped] = 2 * terms.size[cramped] - 3
         terms.smoothing[cramped] *= [2, 8, 32]  # the same penalties on the function
         finer = refine(rows, terms)
-        if finer.criterion > model.criterion - 2:
+        if finer.criterion > model.criterion - _CLEAR_GAIN:
             return model
         model = finer
 
