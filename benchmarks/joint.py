@@ -69,12 +69,21 @@ def accuracy() -> None:
     for group, (names, splits, *targets) in groups.items():
         results = np.array([np.mean([*map(contest, splits(name))], axis=0) for name in names])
         ratios, seconds = results[:, 1:, 0] / results[:, :1, 0], results[:, :, 1]
-        for name, ratio, took in zip(names, ratios, seconds, strict=True):
-            rows.append([f"{name} ({group})", *(f"{r:.3f}" for r in ratio), *map(duration, took)])
+        for name, mse, ratio, took in zip(names, results[:, 0, 0], ratios, seconds, strict=True):
+            figures = [f"{mse:.3g}", *(f"{r:.3f}" for r in ratio), *map(duration, took)]
+            rows.append([f"{name} ({group})", *figures])
         one, ten = (f"{ratio:.3f}" for ratio in gmean(ratios))
         speed = f"{np.median(seconds[:, 0] / seconds[:, 1]):.0f}"
         totals.append([group, one, targets[0], ten, targets[1], speed, 20])
-    headers = ["Data", "One fit", "Average of 10", "R's time", "One fit's", "The average's"]
+    headers = [
+        "Data",
+        "R's MSE",
+        "One fit",
+        "Average of 10",
+        "R's time",
+        "One fit's",
+        "The average's",
+    ]
     table("Joint method: test MSE over that of R's cross-validated ppr", headers, rows)
     headers = ["Sets", "One fit", "Target", "Average of 10", "Target", "Median speed-up", "Target"]
     table("Joint method: geometric means", headers, totals)
