@@ -28,6 +28,20 @@ def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf
     return float(value)
 
 
+def workers(name: str, value: Any) -> int | None:
+    """joblib's ``n_jobs``."""
+    if value is not None and (value := integer(name, value)) == 0:
+        raise invalid(name, "a number of workers, or -1 for all cores", value)
+    return value
+
+
+def significance(name: str, value: Any) -> float:
+    """One minus the level of an interval."""
+    if not 0 < number(name, value) < 1:
+        raise invalid(name, "between 0 and 1", value)
+    return float(value)
+
+
 def flag(name: str, value: Any) -> bool:
     """True or False, and nothing merely truthy such as ``"FALSE"``."""
     if not isinstance(value, bool | np.bool_):

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from pypoly import _checks
+from pypoly._parallel import one_blas_thread
 from pypoly._types import Floats, Ints
 from pypoly.components import solver
-from pypoly.components.linalg import one_thread, polar, sum_of_squares
+from pypoly.components.linalg import polar, sum_of_squares
 from pypoly.components.loss import as_scores
 from pypoly.components.patterns import Pattern, PatternLike, as_pattern, exponents
 from pypoly.components.results import PolyPCAResults
@@ -126,7 +127,7 @@ def polypca(
     powers = exponents(pattern, pattern.n_components, intercept)
     _check_size(rows.x, powers, unique)
     plan = _plan(_start(start, len(rows.x), powers, unique), n_starts, seed, n_jobs, progress)
-    with one_thread():
+    with one_blas_thread():
         results = _fit(rows, pattern, powers, plan, scale=scale, ridge=ridge, unique=unique)
     _warn_about(results)
     return results
@@ -230,13 +231,11 @@ def _start(start: Any, n: int, powers: Ints, unique: bool) -> Floats | None:
 def _plan(start: Floats | None, n_starts: Any, seed: Any, n_jobs: Any, progress: Any) -> Plan:
     if n_starts is None:
         n_starts = _STARTS if start is None else 1
-    if n_jobs is not None and (n_jobs := _checks.integer("n_jobs", n_jobs)) == 0:
-        raise _checks.invalid("n_jobs", "a number of workers, or -1 for all cores", n_jobs)
     return Plan(
         _checks.integer("n_starts", n_starts, 1, _MAX_STARTS),
         _checks.integer("seed", seed, 0),
         start,
-        n_jobs,
+        _checks.workers("n_jobs", n_jobs),
         None if progress is None else _checks.flag("progress", progress),
     )
 

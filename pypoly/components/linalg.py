@@ -3,10 +3,7 @@
 They go straight to LAPACK: at the paper's sizes NumPy's wrappers cost more than the arithmetic.
 """
 
-import contextlib
 import functools
-import threading
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +11,6 @@ import numpy as np
 from pypoly._types import Floats
 
 RANK_TOLERANCE = 1e-12
-_LOCK = threading.Lock()
-_limits: list[Any] = []
 
 
 class Polar(NamedTuple):
@@ -67,29 +62,6 @@ def sum_of_squares(values: Floats) -> float:
     """The sum of squares; infinite, without a warning, if it overflows."""
     flat = values.ravel("K")
     return float(np.vdot(flat, flat))
-
-
-@contextlib.contextmanager
-def one_thread() -> Iterator[None]:
-    """Hold BLAS to one thread: NumPy's pool and SciPy's fight over small matrices.
-
-    The limit belongs to the process, so of overlapping fits the last to end lifts the first's.
-    """
-    with _LOCK:
-        _limits.append(_blas_libraries().limit(limits=1))
-    try:
-        yield
-    finally:
-        with _LOCK:
-            _limits.pop().restore_original_limits()
-
-
-@functools.cache
-def _blas_libraries() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    lapack()  # only libraries that are loaded can be found
-    return ThreadpoolController().select(user_api="blas")
 
 
 @functools.cache

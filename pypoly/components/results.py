@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from pypoly import _checks, _storage
+from pypoly._parallel import one_blas_thread
 from pypoly._types import Floats, Ints
-from pypoly.components.linalg import one_thread, sum_of_squares
+from pypoly.components.linalg import sum_of_squares
 from pypoly.components.patterns import Pattern, exponents
 from pypoly.components.projection import project
 from pypoly.components.regression import surface, unit_coef
@@ -154,7 +155,7 @@ class PolyPCAResults:
         rows = self.data.design.replay(new, context)
         complete = ~np.isnan(rows.x).any(axis=1)
         x = np.full((len(rows.x), self.pattern.n_components), np.nan)
-        with one_thread():
+        with one_blas_thread():
             x[complete] = self._project(rows.x[complete]) / math.sqrt(self.nobs)
         return rows.wrap(x, self._estimates.components)
 

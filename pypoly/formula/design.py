@@ -28,6 +28,10 @@ class Rows:
     x: Floats
     index: pd.Index | None  # None if the data had no labels
 
+    @property
+    def labelled(self) -> bool:
+        return self.index is not None
+
     def wrap(self, values: np.ndarray, columns: Sequence[Any] | None = None) -> Wrapped:
         """Results for each row: pandas on the data's index if it had one, or else the array."""
         return _wrap(values, self.index, columns)

@@ -111,11 +111,7 @@ class Bootstrap:
             draws = np.array([refit.predict(rows.x[part]) for refit in self.refits])
             spread = draws.std(axis=0, ddof=1), *np.quantile(draws, tails, axis=0)
             table[part] = np.stack([mean[part], *spread], axis=-1)
-        columns: Any = ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper"]
-        if mean.shape[1] > 1:
-            columns = pd.MultiIndex.from_product([model.endog_names, columns])
-        wrapped = rows.wrap(table.reshape(len(mean), len(columns)), columns)
-        return pd.DataFrame(wrapped, columns=None if isinstance(wrapped, pd.DataFrame) else columns)
+        return model.tabulate(table, ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper"], rows)
 
     def __repr__(self) -> str:
         title = f"Bootstrap of {len(self.refits)} resamples"
@@ -169,6 +165,5 @@ def _standardised(projections: Floats) -> Floats:
 
 
 def _tails(alpha: float) -> list[float]:
-    if not 0 < _checks.number("alpha", alpha) < 1:
-        raise _checks.invalid("alpha", "between 0 and 1", alpha)
-    return [alpha / 2, 1 - alpha / 2]
+    tail = _checks.significance("alpha", alpha) / 2
+    return [tail, 1 - tail]

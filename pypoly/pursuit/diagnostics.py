@@ -1,4 +1,4 @@
-"""Warnings about a stagewise fit whose numbers are R's, but may mislead."""
+"""Warnings about a fit that is computed correctly, but may mislead."""
 
 from collections.abc import Sequence
 

@@ -294,11 +294,7 @@ class Prediction:
         mean, error, quantile = self._mean, self._error, _quantile(alpha, self._df)
         near, far = quantile * error, quantile * np.hypot(error, self._noise)
         table = np.stack([mean, error, mean - near, mean + near, mean - far, mean + far], axis=-1)
-        columns: Any = _STATISTICS
-        if mean.shape[1] > 1:
-            columns = pd.MultiIndex.from_product([self._model.endog_names, columns])
-        wrapped = self._rows.wrap(table.reshape(len(mean), len(columns)), columns)
-        frame = pd.DataFrame(wrapped).set_axis(columns, axis=1)
+        frame = self._model.tabulate(table, _STATISTICS, self._rows)
         outside = np.asarray(self._rows.wrap(self._outside.astype(float))) == 1
         frame[("extrapolated", "") if mean.shape[1] > 1 else "extrapolated"] = outside
         return frame
@@ -311,9 +307,7 @@ def _quantile(alpha: float, df: float) -> float:
     """The multiple of a standard error that is half of an interval."""
     from scipy.special import stdtrit
 
-    if not 0 < _checks.number("alpha", alpha) < 1:
-        raise _checks.invalid("alpha", "between 0 and 1", alpha)
-    return float(-stdtrit(max(df, 1.0), alpha / 2))
+    return float(-stdtrit(max(df, 1.0), _checks.significance("alpha", alpha) / 2))
 
 
 def _checked_weights(weights: Any, n: int) -> Floats:

@@ -150,6 +150,14 @@ class PPRModel:
         wrap = (self.data if rows is None else rows).wrap
         return wrap(values[:, 0]) if values.shape[1] == 1 else wrap(values, self.endog_names)
 
+    def tabulate(self, values: Floats, labels: list[str], rows: ModelData | Rows) -> pd.DataFrame:
+        """Rows × responses × `labels` as a frame; several responses get a level of columns."""
+        columns: Any = labels
+        if values.shape[1] > 1:
+            columns = pd.MultiIndex.from_product([self.endog_names, labels])
+        frame = pd.DataFrame(rows.wrap(values.reshape(len(values), len(columns))))
+        return frame.set_axis(columns, axis=1)
+
     def row_errors(self, residuals: Floats) -> Floats:
         """Each row's squared residuals, summed over the responses with weights `ww`."""
         return (residuals * residuals * (self.options.ww or 1.0)).sum(axis=1)

@@ -144,7 +144,7 @@ _CLEAN: dict[str, Any] = {
     "trace": _checks.flag,
     "average": lambda name, value: _checks.integer(name, value, 2, 1000),
     "seed": lambda name, value: _checks.integer(name, value, 0),
-    "n_jobs": _checks.integer,
+    "n_jobs": _checks.workers,
     "progress": _checks.flag,
 }
 NAMES = frozenset(_CLEAN)

@@ -192,10 +192,8 @@ class PPRResults:
         rows = self.model.rows(new, context)
         if _checks.choice("type", type, ("response", "terms"), abbreviated=True) == "response":
             return self.model.by_response(self.fit.predict(rows.x), rows)
-        columns: Any = self._term_names
-        if len(self.fit.yb) > 1:
-            columns = pd.MultiIndex.from_product([self.model.endog_names, columns])
-        return rows.wrap(self.fit.contributions(rows.x).reshape(len(rows.x), len(columns)), columns)
+        terms = self.model.tabulate(self.fit.contributions(rows.x), self._term_names, rows)
+        return terms if rows.labelled else terms.to_numpy(copy=True)
 
     def update(self, formula: str | None = None, **changes: Any) -> PPRResults:
         """Fit again with some arguments changed, as R's ``update`` does.

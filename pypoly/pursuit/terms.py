@@ -27,7 +27,7 @@ class Curve(Protocol):
 
     @property
     def x(self) -> Floats:
-        """The projections of the training rows, in increasing order."""
+        """Increasing points that span the projections of the training rows."""
 
     @property
     def y(self) -> Floats:

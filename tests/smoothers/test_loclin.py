@@ -7,6 +7,8 @@ from pypoly.smoothers.base import Points
 from pypoly.smoothers.loclin import LocalLinear
 from pypoly.smoothers.sums import spread
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*numpy.random.Generator:FutureWarning")
+
 
 def smooth(v, y, w, span):
     points, smoother = Points.around(v, y, w), LocalLinear(span)
@@ -15,7 +17,7 @@ def smooth(v, y, w, span):
 
 
 def kernel_regression(v, y, span):
-    return KernelReg(y, v, "c", "ll", bw=[span * spread(v)], rng=0)
+    return KernelReg(y, v, "c", "ll", bw=[span * spread(v)])
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pypoly._parallel import run_jobs
+from pypoly._parallel import one_blas_thread, run_jobs
 from pypoly._types import Bools, Floats
-from pypoly.pursuit.joint import lapack, noise, ridges
+from pypoly.pursuit.joint import noise, ridges
 from pypoly.pursuit.joint.posterior import JointFit, Posterior
 from pypoly.pursuit.joint.sandwich import Linearised, linearise
 from pypoly.pursuit.joint.search import Model, Path, Sizes, best, coarse, refine, search
@@ -46,7 +46,7 @@ def fit(
 ) -> JointFit:
     """See `fit_joint`."""
     rng = np.random.default_rng(seed)
-    with lapack.one_thread():
+    with one_blas_thread():
         data = standardise(sample)
         if not (data.deviation * sample.ww).any():
             return JointFit((), _mean(sample.y, sample.w), 0.0, {0: 0.0}, None)
@@ -159,7 +159,7 @@ def _fit_member(
     rows: Rows, case_weight: Floats, sizes: Sizes, member: _Member
 ) -> list[tuple[float, Fit]]:
     """The models that one subsample supports, with shares that sum to 1."""
-    with lapack.one_thread():  # a worker may be another process
+    with one_blas_thread():  # a worker may be another process
         rows = (rows if member.trusts_noise else rows._replace(weight=case_weight)).take(
             member.kept
         )

@@ -3,16 +3,12 @@
 Numba's own ``np.linalg`` has no Cholesky solve, Cholesky inverse or symmetric product.
 """
 
-import contextlib
-import threading
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from llvmlite.binding import add_symbol
 from numba import types
 from numba.extending import get_cython_function_address
-from threadpoolctl import ThreadpoolController
 
 from pypoly._jit import subkernel
 from pypoly._types import Floats
@@ -75,26 +71,3 @@ def invert(factor: Floats) -> None:
     """Overwrite a Cholesky factor with the inverse of the matrix that it came from."""
     size, status = _integer(len(factor)).ctypes, _integer(len(factor)).ctypes
     _dpotri(_LOWER.ctypes, size, factor.ctypes, size, status)
-
-
-_LIBRARIES = ThreadpoolController()
-_LOCK = threading.Lock()
-_limits: list[Any] = []
-
-
-@contextlib.contextmanager
-def one_thread() -> Iterator[None]:
-    """Hold BLAS to one thread: these matrices are small, and more threads change the last bits.
-
-    The limit belongs to the process, so of overlapping fits the last to end lifts the first's.
-    """
-    with _LOCK:
-        _limits.append(_LIBRARIES.limit(limits=1, user_api="blas"))
-        # threadpoolctl ignores other threads until the one that set a limit has left a block.
-        with _LIBRARIES.limit(limits=None):
-            pass
-    try:
-        yield
-    finally:
-        with _LOCK, _limits.pop():  # leaving it restores the limit that it found
-            pass

@@ -1,13 +1,10 @@
 """The compiled pieces, against SciPy and against dense algebra."""
 
-import threading
-
 import numpy as np
 import pytest
 from scipy.interpolate import BSpline
-from threadpoolctl import threadpool_info, threadpool_limits
 
-from pypoly.pursuit.joint import lapack, ridges, starts
+from pypoly.pursuit.joint import ridges, starts
 from pypoly.pursuit.joint.descent import descend
 from pypoly.pursuit.joint.penalties import add_penalties
 from pypoly.pursuit.joint.search import refine
@@ -93,32 +90,3 @@ def test_steps_never_raise_the_penalised_sum_of_squares():
     assert (np.diff(deviances) <= 1e-9).all()
     assert deviances[-1] < deviances[0] - 1
     np.testing.assert_allclose(np.diag(terms.direction @ rows.correlation @ terms.direction.T), 1)
-
-
-def test_overlapping_fits_leave_blas_threads_as_they_were():
-    def counts():
-        return {lib["num_threads"] for lib in threadpool_info() if lib["user_api"] == "blas"}
-
-    entered, may_leave = threading.Event(), threading.Event()
-
-    def later_fit():
-        with lapack.one_thread():
-            entered.set()
-            may_leave.wait(10)
-
-    def set_threads(count):  # from a thread that ends, and so keeps no claim on the limit
-        setter = threading.Thread(target=threadpool_limits, args=(count, "blas"))
-        setter.start()
-        setter.join()
-
-    before, thread = max(counts()), threading.Thread(target=later_fit)
-    set_threads(2)
-    with lapack.one_thread():
-        thread.start()
-        entered.wait(10)
-    during = counts()
-    may_leave.set()
-    thread.join()
-    after = counts()
-    set_threads(before)
-    assert (during, after) == ({1}, {2})
