@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchmarks.timing import best_time, duration, problem, race, ratio_table, table
+from benchmarks.timing import durations, problem, race, ratio_table, table
 from pypoly import load, ppr, supsmu
 from reference_outputs.exchange import dataset
 
@@ -57,9 +57,7 @@ def methods(n: int, path: Path) -> list[str]:
         lambda: fit.save(path),
         lambda: load(path),
     ]
-    for call in calls:
-        call()  # imports and compiles
-    return [f"{n:,} × 8", *(duration(best_time(call)) for call in calls)]
+    return [f"{n:,} × 8", *durations(calls)]
 
 
 def main() -> None:

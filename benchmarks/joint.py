@@ -11,27 +11,32 @@ from scipy.stats import gmean
 from benchmarks import joint_data
 from benchmarks.joint_data import Split, Study
 from benchmarks.scale import run
-from benchmarks.timing import SEED, best_time, duration, problem, table
+from benchmarks.timing import SEED, duration, durations, problem, table
 from pypoly import load, ppr
-from reference_outputs.exchange import run_r
+from reference_outputs.exchange import RECORDER, run_r
 
 RUNS = 400  # of each coverage study
 
 R_SEARCH = """
-set.seed(1); start <- Sys.time()
+source(recorder); set.seed(1)
 grid <- expand.grid(nterms = 1:5, smoother = c("supsmu", "spline", "gcvspline"),
                     stringsAsFactors = FALSE)
 fit <- function(rows, k) ppr(x[rows, , drop = FALSE], y[rows], nterms = grid$nterms[k],
                              max.terms = grid$nterms[k] + 2, sm.method = grid$smoother[k])
 fold <- sample(rep_len(1:5, length(y)))
 held_out <- function(f, k) sum((predict(fit(fold != f, k), x[fold == f, ]) - y[fold == f])^2)
-errors <- sapply(seq_len(nrow(grid)), function(k)
-  tryCatch(sum(sapply(1:5, held_out, k = k)), error = function(e) Inf))
-for (k in order(errors)) {
-  predicted <- tryCatch(as.vector(predict(fit(TRUE, k), new)), error = function(e) NA)
-  if (all(is.finite(predicted))) break
+timed <- function(expression) isolated({
+  gc()  # so that the fork's page copies are not timed
+  start <- as.numeric(Sys.time())
+  value <- tryCatch(expression, error = function(e) NA)
+  list(value = value, seconds = as.numeric(Sys.time()) - start)
+})
+cells <- lapply(seq_len(nrow(grid)), function(k) timed(sum(sapply(1:5, held_out, k = k))))
+for (k in order(sapply(cells, `[[`, "value"))) {
+  final <- timed(as.vector(predict(fit(TRUE, k), new)))
+  if (all(is.finite(final$value))) break
 }
-list(predicted = predicted, seconds = as.numeric(Sys.time()) - as.numeric(start))
+list(predicted = final$value, seconds = sum(sapply(cells, `[[`, "seconds"), final$seconds))
 """
 LARGE = """
 import resource, sys, time
@@ -49,7 +54,7 @@ print(time.perf_counter() - start, peak, fit.nterms)
 
 def contest(split: Split) -> np.ndarray:
     """Test MSE and seconds, in columns, for R, one joint fit and an average of ten."""
-    r = run_r(R_SEARCH, x=split.x, y=split.y, new=split.new)
+    r = run_r(R_SEARCH, x=split.x, y=split.y, new=split.new, recorder=RECORDER)
     entries = [(r["predicted"], r["seconds"].item())]
     for average in (None, 10):
         start = time.perf_counter()
@@ -61,8 +66,9 @@ def contest(split: Split) -> np.ndarray:
 def accuracy() -> None:
     ppr(*problem(100, 3), method="joint")  # compiles
     groups = {
-        "simulated": (joint_data.SIMULATED, joint_data.simulated_splits, "0.22", ""),
+        "simulated": (joint_data.STORED, joint_data.stored_splits, "0.22", ""),
         "real": (joint_data.REAL, joint_data.real_splits, "0.92", "0.80"),
+        "simulated anew": (joint_data.SIMULATED, joint_data.simulated_splits, "", ""),
         "real, unseen": (joint_data.UNSEEN, joint_data.real_splits, "", ""),
     }
     rows, totals = [], []
@@ -139,9 +145,7 @@ def method_times(n: int, path: Path) -> list[str]:
         lambda: fit.save(path),
         lambda: load(path),
     ]
-    for call in calls:
-        call()  # imports and compiles
-    return [f"{n:,} × 8", *(duration(best_time(call)) for call in calls)]
+    return [f"{n:,} × 8", *durations(calls)]
 
 
 def methods() -> None:

@@ -1,6 +1,8 @@
 """The regression problems on which the joint method is measured."""
 
+import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,8 @@ import pandas as pd
 from benchmarks.timing import SEED
 
 FOLDS = 5
+DATA = Path(__file__).parent / "data"
+STORED = sorted(path.name.removesuffix(".csv.gz") for path in DATA.glob("*.csv.gz"))
 Function = Callable[[np.ndarray], np.ndarray]
 
 
@@ -46,7 +50,7 @@ UNSEEN = {
 
 
 def real_splits(name: str) -> list[Split]:
-    """Random folds of a data set's complete rows. Factors of up to 3 levels become dummies."""
+    """Folds of a data set's complete rows. Factors of up to 3 levels become dummies."""
     source = (REAL | UNSEEN)[name]
     if source is None:
         from sklearn.datasets import load_diabetes
@@ -62,7 +66,19 @@ def real_splits(name: str) -> list[Split]:
         y = frame.pop(response).to_numpy(float)
         x, y = pd.get_dummies(frame, drop_first=True).to_numpy(float), np.log(y) if logged else y
     fold = np.random.default_rng(SEED).permutation(len(y)) % FOLDS
+    if name in REAL and not SEED:
+        fold = np.array(list(json.loads((DATA / "folds.json").read_text())[name]), int) - 1
     return [Split(x[fold != k], y[fold != k], x[fold == k], y[fold == k]) for k in range(FOLDS)]
+
+
+def stored_splits(name: str) -> list[Split]:
+    """The fixed training samples of a simulation, and its test rows."""
+    frame = pd.read_csv(DATA / f"{name}.csv.gz")
+    y, truth, fold = (frame.pop(column).to_numpy() for column in ("y", "truth", "fold"))
+    x, tested = frame.to_numpy(), fold == 0
+    return [
+        Split(x[fold == k + 1], y[fold == k + 1], x[tested], truth[tested]) for k in range(FOLDS)
+    ]
 
 
 def _index(x: np.ndarray, m: int) -> np.ndarray:

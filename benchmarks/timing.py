@@ -62,6 +62,13 @@ def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
 
 
+def durations(calls: list[Callable[[], Any]]) -> list[str]:
+    """Each call's time, once it has imported and compiled what it needs."""
+    for call in calls:
+        call()
+    return [duration(best_time(call)) for call in calls]
+
+
 def table(title: str, headers: list[str], rows: Iterable[Iterable[Any]]) -> None:
     print(f"\n### {title}\n\n| {' | '.join(headers)} |\n|{'---|' * len(headers)}")
     for row in rows:

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from pypoly import PypolyWarning, ppr, supsmu
 from pypoly.smoothers.spline import _PenalisedSpline
 from reference_outputs.compare import differences
-from reference_outputs.exchange import HERE, run_r
+from reference_outputs.exchange import RECORDER, run_r
 
 BATCH = 50
 R_CODE = """
@@ -106,7 +106,7 @@ def main(count: int = 1000, seed: int = 0) -> int:
     for start in tqdm(range(0, count, BATCH), disable=None):
         numbers = range(start, min(start + BATCH, count))
         problems = [random_problem(np.random.default_rng([seed, number])) for number in numbers]
-        answers = run_r(R_CODE, problems=problems, recorder=str(HERE.resolve() / "R" / "record.R"))
+        answers = run_r(R_CODE, problems=problems, recorder=RECORDER)
         for number, problem, expected in zip(numbers, problems, answers, strict=True):
             tally[outcome := verdict(problem, expected)] += 1
             if outcome.startswith("MISMATCH"):

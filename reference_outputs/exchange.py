@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
+RECORDER = str(HERE / "R" / "record.R")
 
 
 @functools.cache
@@ -38,7 +39,7 @@ def run_r(code: str, **inputs: Any) -> Any:
             "source(commandArgs(TRUE)); inputs <- list2env(read_exact('in.json'));"
             "write_exact(source('code.R', local = inputs)$value, 'out.json')"
         )
-        command = ["Rscript", "-e", driver, str(HERE.resolve() / "R" / "exchange.R")]
+        command = ["Rscript", "-e", driver, str(HERE / "R" / "exchange.R")]
         subprocess.run(command, cwd=work, check=True, stdout=subprocess.DEVNULL)
         return json.loads((work / "out.json").read_bytes(), object_hook=_decode)
 
