@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import minimize
 
-from benchmarks.timing import SEED, best_time, duration, table
+from benchmarks.timing import SEED, best_time, duration, peak_memory, table
 from pypoly import load
 from pypoly.components import (
     Pattern,
@@ -148,13 +148,12 @@ def _scaling() -> None:
 
 
 def _large_fit(n: int) -> None:
-    """One fit, in a process of its own. Unlike rusage's, Linux's peak is not inherited."""
+    """One fit, in a process of its own."""
     y = _curved(n, 20, full_quadratic(3), SEED, noise=0.3)
     began = time.perf_counter()
     loss = polypca(y, full_quadratic(3)).loss
     took = time.perf_counter() - began
-    kilobytes = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
-    print(json.dumps([took, kilobytes * 1024 / 1e6, loss / (n * (20 - 3))]))
+    print(json.dumps([took, peak_memory() / 1e6, loss / (n * (20 - 3))]))
 
 
 def _curved(n: int, m: int, pattern: Pattern, seed: int, noise: float = 0.0) -> np.ndarray:

@@ -39,16 +39,14 @@ for (k in order(sapply(cells, `[[`, "value"))) {
 list(predicted = final$value, seconds = sum(sapply(cells, `[[`, "seconds"), final$seconds))
 """
 LARGE = """
-import resource, sys, time
-from benchmarks.timing import problem
+import time
+from benchmarks.timing import peak_memory, problem
 from pypoly import ppr
 ppr(*problem(100, 20), method="joint")
 x, y = problem({n}, 20)
 start = time.perf_counter()
 fit = ppr(x, y, method="joint")
-unit = 1 if sys.platform == "darwin" else 1024
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
-print(time.perf_counter() - start, peak, fit.nterms)
+print(time.perf_counter() - start, peak_memory(), fit.nterms)
 """
 
 

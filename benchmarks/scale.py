@@ -10,7 +10,8 @@ from benchmarks.timing import best_time, duration, problem, table
 from pypoly import ppr
 
 LARGE = """
-import resource, sys, time, numpy as np
+import time, numpy as np
+from benchmarks.timing import peak_memory
 from pypoly import ppr
 random = np.random.default_rng(0)
 x = random.normal(size=({n}, 10))
@@ -18,9 +19,7 @@ y = np.sin(x[:, 0] + x[:, 1]) + (x[:, 2] - x[:, 3]) ** 2 / 4 + 0.3 * random.norm
 ppr(x[:100], y[:100], nterms=1).fittedvalues
 start = time.perf_counter()
 ppr(x, y, nterms=2, max_terms=3).fittedvalues
-unit = 1 if sys.platform == "darwin" else 1024
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
-print(time.perf_counter() - start, peak, x.nbytes + y.nbytes)
+print(time.perf_counter() - start, peak_memory(), x.nbytes + y.nbytes)
 """
 IMPORT = """
 import time, pandas
@@ -45,7 +44,7 @@ def run(code: str, **environment: str) -> list[float]:
 
 def large(n: int) -> list[str]:
     seconds, peak, data = run(LARGE.format(n=n))
-    return [f"{n:,} × 10", duration(seconds), f"{peak / 1e6:,.0f} MB", f"{peak / data:.1f}"]
+    return [f"{n:,} × 10", duration(seconds), f"{peak / 1e6:,.0f} MB", f"{peak / data:.2f}"]
 
 
 def start_up() -> list[tuple[str, str, str]]:

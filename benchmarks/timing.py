@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,11 @@ def race(
         r_times.append(r["seconds"].item())
         our_times.append(best_time(ours))
     return min(r_times), min(our_times)
+
+
+def peak_memory() -> int:
+    """This process's most bytes in memory, on Linux. rusage's figure can be its parent's."""
+    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
 
 def problem(n: int, p: int, q: int = 1) -> tuple[np.ndarray, np.ndarray]:
