@@ -65,7 +65,7 @@ def cross_validate(
     count = labels.max() + 1
     jobs = [(model.options.for_refit(size), fold) for size in sizes for fold in range(count)]
     work = partial(_held_out_residuals, model.exog, model.responses, weights, labels)
-    shares = weights / weights.max()
+    shares = model.relative_weights
     fold_weights = np.array([shares[labels == fold].sum() for fold in range(count)])
     results = run_jobs(work, jobs, label="cross-validation", n_jobs=n_jobs, progress=progress)
     errors = [

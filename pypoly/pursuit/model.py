@@ -138,6 +138,13 @@ class PPRModel:
         return self.data.weights
 
     @property
+    def relative_weights(self) -> Floats:
+        """The case weights over the largest, so that their sums cannot overflow."""
+        return (
+            np.ones(len(self.exog)) if self.weights is None else self.weights / self.weights.max()
+        )
+
+    @property
     def formula(self) -> str | None:
         return self.data.design.formula
 
@@ -164,8 +171,7 @@ class PPRModel:
 
     def mean_square(self, residuals: Floats) -> float:
         """The mean of `row_errors` under the case weights."""
-        weights = None if self.weights is None else self.weights / self.weights.max()
-        return float(np.average(self.row_errors(residuals), weights=weights))
+        return float(np.average(self.row_errors(residuals), weights=self.relative_weights))
 
     def __repr__(self) -> str:
         """The call, as far as it can be written down."""

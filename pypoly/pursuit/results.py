@@ -133,8 +133,9 @@ class PPRResults:
 
     @property
     def rsquared(self) -> float:
-        """The share of the weighted variance about `yb` that the model explains."""
-        total = self.model.mean_square(self.model.responses - self.fit.yb)
+        """The share of the responses' weighted variance that the model explains."""
+        y, weights = self.model.responses, self.model.relative_weights
+        total = self.model.mean_square(y - np.average(y, axis=0, weights=weights))
         return 1 - self.model.mean_square(self._residuals) / total if self.nterms else 0.0
 
     @property

@@ -124,3 +124,10 @@ def test_standard_errors_point_to_the_alternatives(fit):
 def test_trace_prints_and_changes_nothing(fit, capsys):
     assert fit.update(trace=True).gof == fit.gof
     assert capsys.readouterr().out.endswith("2 in the model, goodness of fit 8.737806\n")
+
+
+def test_rsquared_is_about_the_mean_where_the_joint_method_has_another_yb():
+    air = dataset("airquality").dropna()
+    fit = ppr("Ozone ~ Solar.R + Wind + Temp", air, method="joint")
+    assert fit.yb != pytest.approx(air["Ozone"].mean())
+    assert fit.rsquared == pytest.approx(1 - fit.ssr / (111 * air["Ozone"].var(ddof=0)))
