@@ -6,10 +6,10 @@ import re
 import runpy
 from pathlib import Path
 
-import pypoly.sklearn
 import pytest
 
 import pypoly
+import pypoly.sklearn
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
