@@ -149,7 +149,8 @@ class PolynomialPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         full = options.pop("n_components"), options.pop("degree")
         if self.pattern is None:
             options["pattern"] = full_polynomial(*full)
-        self.results_ = polypca(_named(self, X), seed=options.pop("random_state"), **options)
+        seed = options.pop("random_state")
+        self.results_ = polypca(_named(self, X), seed=0 if seed is None else seed, **options)
         self.components_ = np.asarray(self.results_.loadings).T
         self._n_features_out = self.results_.pattern.n_components
         return self

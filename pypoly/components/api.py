@@ -26,10 +26,10 @@ _STARTS, _MAX_STARTS = 32, 10_000
 
 
 def polypca(
-    y: Any,
+    y: Any = None,
     data: Any = None,
-    /,
     *,
+    formula: str | None = None,
     pattern: "PatternLike | None" = None,
     intercept: bool = True,
     unique: bool = False,
@@ -51,8 +51,10 @@ def polypca(
 
     Parameters
     ----------
-    y : array-like of shape (n, m), or str
-        The data, or a one-sided R formula such as ``"~ a + log(b)"``.
+    y : array-like of shape (n, m)
+        The data.
+    formula : str
+        In place of `y`, a one-sided R formula such as ``"~ a + log(b)"``.
     data : DataFrame or mapping
         The formula's variables. Without a formula, this place takes the pattern.
     pattern : Pattern, str or sequence of array-like
@@ -103,7 +105,11 @@ def polypca(
     >>> polypca(ini.y, full_quadratic(2)).loss < 1e-20
     True
     """
-    if not isinstance(y, str):
+    if (y is None) == (formula is None):
+        raise ArgumentError("polypca needs either y or a formula")
+    if formula is None and isinstance(y, str):
+        formula = y
+    if formula is None:
         if data is not None and pattern is not None:
             raise ArgumentError("the pattern is given twice; data goes only with a formula")
         if contrasts is not None or context is not None:
@@ -116,10 +122,10 @@ def polypca(
     ridge = _checks.number("ridge", ridge, 0, 1000)
     if ridge and unique:
         raise ArgumentError("ridge is not used with unique=True")
-    if isinstance(y, str):
+    if formula is not None:
         rows = from_formula(
-            y, data, response=False, subset=subset, na_action=na_action, contrasts=contrasts,
-            context=context,
+            formula, data, response=False, subset=subset, na_action=na_action,
+            contrasts=contrasts, context=context,
         )  # fmt: skip
     else:
         rows = from_arrays(y, subset=subset, na_action=na_action, x_name="y")

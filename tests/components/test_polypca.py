@@ -293,3 +293,12 @@ def test_plots_show_the_data_and_the_fit(arrests):
     assert fit.plot(variables="Murder").axes[0].get_title() == "Murder"
     with pytest.raises(PypolyError, match="a variable must be one of"):
         fit.plot(variables=["murder"])
+
+
+def test_the_data_and_the_formula_can_be_named():
+    arrests, options = dataset("USArrests"), {"pattern": "x1", "scale": True}
+    scores = polypca(y=arrests, **options).scores
+    assert polypca("~ .", data=arrests, **options).scores.equals(scores)
+    assert polypca(formula="~ .", data=arrests, **options).scores.equals(scores)
+    with pytest.raises(ValueError, match="either y or a formula"):
+        polypca(arrests, formula="~ .", **options)
