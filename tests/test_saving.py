@@ -27,7 +27,7 @@ INDEXES = [
     pd.Index([7] * 32),
     pd.Index([None, 1.5, "a", (1, "b")] * 8, tupleize_cols=False),
     pd.Index([1, None] * 16, dtype="Int64"),
-    pd.Index(["é", None] * 16, dtype="string[pyarrow]"),
+    pd.Index(["é", None] * 16, dtype="string"),
     pd.Index([datetime.date(2024, 1, 1)] * 32),
     DAYS,
     DAYS.tz_localize("Europe/Paris"),
