@@ -148,10 +148,7 @@ class _Pursuit:
 
     def _least_important(self) -> int:
         importance = np.array([_total(self._ww * np.abs(t.coefficients)) for t in self.terms])
-        weakest = int(importance.argmin())
-        if np.count_nonzero(importance == importance[weakest]) == 1:
-            return weakest
-        sorter = Sorter(importance[None], np.ones(len(importance)))  # R's sort breaks the tie
+        sorter = Sorter(importance[None], np.ones(len(importance)))  # R's sort breaks any tie
         sorter.sort(np.array([-1.0]), importance)
         return int(sorter.order[-1])
 
