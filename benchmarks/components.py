@@ -57,7 +57,7 @@ def _examples() -> None:
     fits, calls = [], []
     for name, (arguments, in_r) in EXAMPLES.items():
         ini = make_initial(100, 4, **arguments)
-        source = json.dumps(str(HERE.resolve() / "R" / "components.R"))
+        source = json.dumps(str(HERE / "R" / "components.R"))
         r_call, r_fit, r_loss = run_r(R_EXAMPLE.format(source=source, arguments=in_r))
         start, data = ini.x.ravel("F"), (ini.y, ini.pattern)
         fit = best_time(partial(polypca, *data))
@@ -140,7 +140,7 @@ def _scaling() -> None:
     rows = []
     for n in 10_000, 100_000, 200_000:
         code = f"from benchmarks.components import _large_fit; _large_fit({n})"
-        output = subprocess.check_output([sys.executable, "-c", code], cwd=HERE.resolve().parent)
+        output = subprocess.check_output([sys.executable, "-c", code], cwd=HERE.parent)
         took, megabytes, variance = json.loads(output)
         rows.append([f"{n:,}", f"{took:.1f} s", f"{megabytes:.0f} MB", f"{variance:.4f}"])
     header = ["n", "Time", "Peak memory of the process", "Residual variance (true 0.09)"]

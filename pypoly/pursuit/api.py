@@ -131,8 +131,8 @@ def fit_model(model: PPRModel) -> PPRResults:
     options = model.options
     sample = make_sample(model.exog, model.responses, model.weights, options)
     fit = fit_sample(sample, options)
-    if options.method == "joint":
-        sample = in_unit_ranges(sample)  # it does not mind units, so they deserve no warning
     if not options.average:
+        if options.method == "joint":
+            sample = in_unit_ranges(sample)  # it does not mind units, so they deserve no warning
         warn_about(sample, fit, options.nterms or 0, model.exog_names)
     return JointResults(model, fit) if isinstance(fit, JointFit) else PPRResults(model, fit)
