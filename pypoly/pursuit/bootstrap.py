@@ -127,7 +127,7 @@ def bootstrap(
     model, options = results.model, results.model.options
     count = _checks.integer("n_boot", n_boot, 2, MOST_RESAMPLES)
     seeds = np.random.SeedSequence(_checks.integer("seed", seed, 0)).spawn(count)
-    weights = np.ones(len(model.exog)) if model.weights is None else model.weights
+    weights = model.case_weights
     size = options.nterms if options.average else max(results.nterms, 1)
     work = partial(_refit, model.exog, model.responses, weights, options.for_refit(size))
     refits = run_jobs(work, seeds, label="bootstrap", n_jobs=n_jobs, progress=progress)

@@ -60,7 +60,7 @@ def cross_validate(
 ) -> CrossValidation:
     """See `PPRResults.cross_validate`."""
     sizes = _sizes(nterms)
-    weights = np.ones(len(model.exog)) if model.weights is None else model.weights
+    weights = model.case_weights
     labels = _fold_labels(folds, model.data.index, weights > 0, _checks.integer("seed", seed, 0))
     count = labels.max() + 1
     jobs = [(model.options.for_refit(size), fold) for size in sizes for fold in range(count)]

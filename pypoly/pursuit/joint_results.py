@@ -79,7 +79,7 @@ class JointResults(PPRResults):
     @property
     def scale(self) -> float | pd.Series:
         """The weighted sum of squared residuals over `df_resid`, for each response."""
-        variance = self._case_weights @ self._residuals**2 / self.df_resid
+        variance = self.model.case_weights @ self._residuals**2 / self.df_resid
         if len(variance) == 1:
             return float(variance[0])
         return pd.Series(variance, self.model.endog_names, name="scale")
@@ -87,7 +87,7 @@ class JointResults(PPRResults):
     @property
     def aic(self) -> float:
         """Akaike's criterion under even normal noise, comparable with statsmodels' OLS and WLS."""
-        n, q, weights = self.nobs, len(self.fit.yb), self._case_weights
+        n, q, weights = self.nobs, len(self.fit.yb), self.model.case_weights
         covariance = self._residuals.T @ (self._residuals * weights[:, None]) / n
         deviance = n * (q * (np.log(2 * np.pi) + 1) + np.linalg.slogdet(covariance)[1])
         return float(deviance + q * (2 * self._posterior.edf - np.log(weights[weights > 0]).sum()))
@@ -141,7 +141,7 @@ class JointResults(PPRResults):
         """
         posterior, rows = self._posterior, self.model.rows(new, context)
         if weights is None and new is None:
-            weights = self._case_weights
+            weights = self.model.case_weights
         with np.errstate(divide="ignore"):  # a row of weight 0 could be anywhere
             spread = 1 / np.sqrt(_checked_weights(weights, len(rows.x)))
         noise = posterior.noise_deviation(rows.x)
@@ -214,10 +214,6 @@ class JointResults(PPRResults):
     def _direction_root(self) -> Floats:
         return self._posterior.direction_root()
 
-    @property
-    def _case_weights(self) -> Floats:
-        return np.ones(self.nobs) if self.model.weights is None else self.model.weights
-
     def _direction_tables(self) -> dict[str, pd.DataFrame]:
         interval = self.conf_int()
         columns = {
@@ -238,14 +234,14 @@ class JointResults(PPRResults):
 
     def _is_outside(self, x: Floats) -> Bools:
         """Rows with a predictor, or a projection, beyond the range of the fitted rows."""
-        fitted = self.model.exog[self._case_weights > 0]
+        fitted = self.model.exog[self.model.case_weights > 0]
         seen, asked = (np.hstack([rows, self.fit.projections(rows).T]) for rows in (fitted, x))
         return ((asked < seen.min(axis=0)) | (asked > seen.max(axis=0))).any(axis=1)
 
     def _band(self, m: int, projections: Floats) -> Floats:
         posterior, curve = self._posterior, ridges.spline(self.fit.terms[m - 1])
         fitted = self.fit.projections(self.model.exog)[m - 1]
-        centre = np.average(curve.basis(fitted), axis=0, weights=self._case_weights)
+        centre = np.average(curve.basis(fitted), axis=0, weights=self.model.case_weights)
         # The published curve is the working one over this factor, less a constant.
         working = ridges.spline(posterior.working.terms[m - 1])
         factor = np.ptp(working.coefficients) / np.ptp(curve.coefficients)

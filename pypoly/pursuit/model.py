@@ -138,11 +138,15 @@ class PPRModel:
         return self.data.weights
 
     @property
+    def case_weights(self) -> Floats:
+        """`weights`, or ones if none were given."""
+        return np.ones(len(self.exog)) if self.weights is None else self.weights
+
+    @property
     def relative_weights(self) -> Floats:
         """The case weights over the largest, so that their sums cannot overflow."""
-        return (
-            np.ones(len(self.exog)) if self.weights is None else self.weights / self.weights.max()
-        )
+        weights = self.case_weights
+        return weights / weights.max()
 
     @property
     def formula(self) -> str | None:

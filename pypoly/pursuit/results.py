@@ -122,14 +122,12 @@ class PPRResults:
     @property
     def nobs(self) -> int:
         """The number of rows that were fitted; those of weight 0 do not count."""
-        weights = self.model.weights
-        return len(self.model.exog) if weights is None else int(np.count_nonzero(weights))
+        return int(np.count_nonzero(self.model.case_weights))
 
     @property
     def ssr(self) -> float:
         """The sum of squared residuals, weighted by `weights` and `ww`."""
-        total_weight = self.nobs if self.model.weights is None else self.model.weights.sum()
-        return self.model.mean_square(self._residuals) * float(total_weight)
+        return self.model.mean_square(self._residuals) * float(self.model.case_weights.sum())
 
     @property
     def rsquared(self) -> float:

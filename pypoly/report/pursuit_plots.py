@@ -106,8 +106,7 @@ def _residuals(results: PPRResults, ax: Axes, k: int) -> None:
 
 def _shown_rows(results: PPRResults) -> Any:
     """The fitted rows, or a fixed sample of them if they are too many to tell apart."""
-    weights = results.model.weights
-    rows = np.arange(results.nobs) if weights is None else np.flatnonzero(weights)
+    rows = np.flatnonzero(results.model.case_weights)
     if len(rows) <= _MOST_DOTS:
         return rows
     return np.random.default_rng(0).choice(rows, _MOST_DOTS, replace=False)
