@@ -20,11 +20,11 @@ if TYPE_CHECKING:
         polypca,
         procrustes,
     )
-    from pypoly.loading import load
+    from pypoly.io.load import load
     from pypoly.pursuit.api import ppr
-    from pypoly.pursuit.joint_results import JointResults
+    from pypoly.pursuit.joint.results import JointResults
     from pypoly.pursuit.results import PPRResults
-    from pypoly.smoothing import supsmu
+    from pypoly.smoothers.supsmu import supsmu
 
 __version__ = "0.1.0"
 __all__ = [
@@ -52,11 +52,11 @@ __all__ = [
 # A name's module is imported on first use, so a program pays only for what it calls.
 # The names not listed here live in `components`.
 _HOMES = {
-    "JointResults": "pursuit.joint_results",
+    "JointResults": "pursuit.joint.results",
     "PPRResults": "pursuit.results",
-    "load": "loading",
+    "load": "io.load",
     "ppr": "pursuit.api",
-    "supsmu": "smoothing",
+    "supsmu": "smoothers.supsmu",
 }
 
 

@@ -13,7 +13,7 @@ from sklearn.base import (
 )
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from pypoly._types import Floats
+from pypoly._core.types import Floats
 from pypoly.components import full_polynomial, polypca
 from pypoly.pursuit.api import ppr
 

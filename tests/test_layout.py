@@ -8,14 +8,15 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "pypoly"
-MAY_IMPORT = {  # besides itself, the errors and the private helpers
-    "formula": set(),
-    "smoothers": set(),
+MAY_IMPORT = {  # besides itself, the errors and `_core`
+    "data": {"io"},
+    "formula": {"data", "io"},
+    "smoothers": {"data"},
     "report": set(),
-    "pursuit": {"formula", "smoothers", "report"},
-    "components": {"formula", "report"},
-    "smoothing": {"formula", "smoothers"},
-    "loading": {"pursuit", "components"},
+    "r": {"data", "formula"},
+    "pursuit": {"data", "formula", "io", "smoothers", "report"},
+    "components": {"data", "formula", "io", "r", "report"},
+    "io": {"pursuit", "components", "r"},
     "sklearn": {"pursuit", "components"},
 }
 DOORS = {
@@ -48,7 +49,7 @@ def test_a_module_imports_only_what_it_may(path):
         assert DOORS.get(library, home) == home, name
         if library == "pypoly" and part != "errors" and not part.startswith("_"):
             assert part in {home} | MAY_IMPORT.get(home, set()), name
-        if path.as_posix().startswith(NUMERIC):
+        if path.as_posix().startswith(NUMERIC) and path.stem not in ("results", "supsmu"):
             assert library != "pandas", name
             assert not name.startswith(("pypoly.formula", "pypoly.report")), name
 

@@ -3,7 +3,7 @@ import threading
 import scipy.linalg  # noqa: F401  so that both BLAS libraries are counted
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from pypoly._parallel import one_blas_thread
+from pypoly._core.parallel import one_blas_thread
 
 
 def test_overlapping_fits_leave_blas_threads_as_they_were():

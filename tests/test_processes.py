@@ -18,8 +18,8 @@ from pypoly import ppr
 
 ROOT = Path(__file__).parents[1]
 POSIX = pytest.mark.skipif(os.name != "posix", reason="needs terminals, forks and signals")
-CALLEE = "from pypoly._jit import subkernel\n@subkernel\ndef answer():\n    return {}\n"
-CALLER = """from pypoly._jit import kernel
+CALLEE = "from pypoly._core.jit import subkernel\n@subkernel\ndef answer():\n    return {}\n"
+CALLER = """from pypoly._core.jit import kernel
 from pypoly.callee import answer
 @kernel
 def ask():

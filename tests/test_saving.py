@@ -99,7 +99,7 @@ def test_a_failed_save_leaves_the_old_file_whole(saved, monkeypatch):
 
 def test_a_newer_file_says_so(saved):
     def newer(members):
-        members["model.json"] = json.dumps(json.loads(members["model.json"]) | {"version": 2})
+        members["model.json"] = json.dumps(json.loads(members["model.json"]) | {"version": 99})
 
     rewrite(saved, newer)
     with pytest.raises(LoadError, match="newer pypoly"):

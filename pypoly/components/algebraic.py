@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from pypoly._types import Floats, Ints
+from pypoly._core.types import Floats, Ints
 
 _MOST_MONOMIALS = 35  # the work grows as the sixth power of their number
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pypoly import _checks
-from pypoly._parallel import one_blas_thread
-from pypoly._types import Floats, Ints
+from pypoly._core import checks
+from pypoly._core.parallel import one_blas_thread
+from pypoly._core.types import Floats, Ints
 from pypoly.components import solver
 from pypoly.components.linalg import polar, sum_of_squares
 from pypoly.components.loss import as_scores
@@ -117,9 +117,9 @@ def polypca(
         pattern = data if pattern is None else pattern
     if pattern is None:
         raise ArgumentError("polypca needs a pattern, such as pattern=polynomial_one(3)")
-    pattern, intercept = as_pattern(pattern), _checks.flag("intercept", intercept)
-    unique, scale = _checks.flag("unique", unique), _checks.flag("scale", scale)
-    ridge = _checks.number("ridge", ridge, 0, 1000)
+    pattern, intercept = as_pattern(pattern), checks.flag("intercept", intercept)
+    unique, scale = checks.flag("unique", unique), checks.flag("scale", scale)
+    ridge = checks.number("ridge", ridge, 0, 1000)
     if ridge and unique:
         raise ArgumentError("ridge is not used with unique=True")
     if formula is not None:
@@ -238,11 +238,11 @@ def _plan(start: Floats | None, n_starts: Any, seed: Any, n_jobs: Any, progress:
     if n_starts is None:
         n_starts = _STARTS if start is None else 1
     return Plan(
-        _checks.integer("n_starts", n_starts, 1, _MAX_STARTS),
-        _checks.integer("seed", seed, 0),
+        checks.integer("n_starts", n_starts, 1, _MAX_STARTS),
+        checks.integer("seed", seed, 0),
         start,
-        _checks.workers("n_jobs", n_jobs),
-        None if progress is None else _checks.flag("progress", progress),
+        checks.workers("n_jobs", n_jobs),
+        None if progress is None else checks.flag("progress", progress),
     )
 
 

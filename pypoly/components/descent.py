@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pypoly._types import Floats, Ints
+from pypoly._core.types import Floats, Ints
 from pypoly.components import kernels
 from pypoly.components.linalg import solve_definite, sum_of_squares
 from pypoly.components.regression import Fit, regress, span

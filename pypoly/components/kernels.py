@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pypoly._jit import kernel, subkernel
-from pypoly._types import Floats, Ints
+from pypoly._core.jit import kernel, subkernel
+from pypoly._core.types import Floats, Ints
 
 _NEWTON_STEPS = 60
 _HALVINGS = 25

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pypoly._types import Floats
+from pypoly._core.types import Floats
 
 RANK_TOLERANCE = 1e-12
 

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pypoly import _checks
-from pypoly._types import Floats, Ints
+from pypoly._core import checks
+from pypoly._core.types import Floats, Ints
 from pypoly.components import kernels
 from pypoly.components.linalg import Polar, polar, sum_of_squares
 from pypoly.components.patterns import Pattern, PatternLike, as_pattern, exponents
 from pypoly.components.regression import Fit, regress, score_gradient, surface, unit_coef
 from pypoly.components.tables import Estimates, check_rows
 from pypoly.components.unique import best_uniqueness, misfit
+from pypoly.data import as_numbers
 from pypoly.errors import DataError
-from pypoly.formula import as_numbers
 
 if TYPE_CHECKING:
     from pypoly.report.summary import Summary
@@ -137,7 +137,7 @@ def polyfit(
     531.233219
     """
     pattern = as_pattern(pattern)
-    intercept, unique = _checks.flag("intercept", intercept), _checks.flag("unique", unique)
+    intercept, unique = checks.flag("intercept", intercept), checks.flag("unique", unique)
     data, z = _matrix(y, "y"), _finite(x, "x")
     (n, m), is_vector = data.shape, z.ndim == 1
     check_rows(n, m, len(pattern) + intercept, unique)
@@ -204,7 +204,7 @@ def expand(x: Any, pattern: PatternLike, intercept: bool = False) -> Any:
     [[2.0, 3.0, 12.0]]
     """
     pattern, scores = as_pattern(pattern), np.ascontiguousarray(_matrix(x, "x"))
-    powers = exponents(pattern, scores.shape[1], _checks.flag("intercept", intercept))
+    powers = exponents(pattern, scores.shape[1], checks.flag("intercept", intercept))
     terms = kernels.evaluate_terms(scores, powers)
     if not np.isfinite(terms).all():
         raise DataError("the monomials overflow; rescale x")

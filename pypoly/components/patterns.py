@@ -11,10 +11,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pypoly import _checks
-from pypoly._storage import record
-from pypoly._types import Ints
+from pypoly._core import checks
+from pypoly._core.types import Ints
 from pypoly.errors import ArgumentError
+from pypoly.io.schema import record
 
 MAX_COMPONENTS = 100
 MAX_DEGREE = 20
@@ -59,7 +59,7 @@ class Pattern:
         elif isinstance(monomials, Pattern | list | tuple) or np.ndim(monomials) == 3:
             matrices = monomials
         else:
-            raise _checks.invalid("pattern", "text or a list of two-column matrices", monomials)
+            raise checks.invalid("pattern", "text or a list of two-column matrices", monomials)
         _check_count(len(matrices))
         read = tuple(_read_monomial(matrix, place) for place, matrix in enumerate(matrices, 1))
         _check_distinct(read)
@@ -113,7 +113,7 @@ def polynomial_one(p: int) -> Pattern:
     >>> polynomial_one(3)
     Pattern('x1 + x1^2 + x1^3')
     """
-    return full_polynomial(1, _checks.integer("p", p, 1, MAX_DEGREE))
+    return full_polynomial(1, checks.integer("p", p, 1, MAX_DEGREE))
 
 
 def full_quadratic(p: int) -> Pattern:
@@ -156,8 +156,8 @@ def full_polynomial(p: int, degree: int) -> Pattern:
     >>> full_polynomial(2, 3)
     Pattern('x1 + x2 + x1^2 + x2^2 + x1*x2 + x1^3 + x2^3 + x1^2*x2 + x1*x2^2')
     """
-    p = _checks.integer("p", p, 1, MAX_COMPONENTS)
-    degree = _checks.integer("degree", degree, 1, MAX_DEGREE)
+    p = checks.integer("p", p, 1, MAX_COMPONENTS)
+    degree = checks.integer("degree", degree, 1, MAX_DEGREE)
     _check_count(math.comb(p + degree, p) - 1)
     products = [
         product
@@ -214,16 +214,16 @@ def _read_monomial(matrix: Any, place: int) -> Monomial:
     name = f"monomial {place}"
     rows = matrix.tolist() if isinstance(matrix, np.ndarray) else matrix
     if not (isinstance(rows, list | tuple) and rows and all(map(_is_pair, rows))):
-        raise _checks.invalid(name, "a matrix whose rows are (component, power)", matrix)
+        raise checks.invalid(name, "a matrix whose rows are (component, power)", matrix)
     factors = {
-        _checks.integer(f"a component of {name}", component, 1, MAX_COMPONENTS): _checks.integer(
+        checks.integer(f"a component of {name}", component, 1, MAX_COMPONENTS): checks.integer(
             f"a power in {name}", power, 1, MAX_DEGREE
         )
         for component, power in rows
     }
     if len(factors) < len(rows):
         raise ArgumentError(f"{name} names a component twice; give it once, with its whole power")
-    _checks.integer(f"the degree of {name}", sum(factors.values()), 1, MAX_DEGREE)
+    checks.integer(f"the degree of {name}", sum(factors.values()), 1, MAX_DEGREE)
     return tuple(sorted(factors.items()))
 
 

@@ -8,7 +8,7 @@ import functools
 
 import numpy as np
 
-from pypoly._types import Floats, Ints
+from pypoly._core.types import Floats, Ints
 from pypoly.components import kernels
 from pypoly.components.regression import span, surface
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pypoly._parallel import run_jobs
-from pypoly._types import Floats
+from pypoly._core.parallel import run_jobs
+from pypoly._core.types import Floats
 from pypoly.components.descent import Problem, State, descend, is_perfect
 from pypoly.components.projection import project
 from pypoly.components.regression import Fit, surface

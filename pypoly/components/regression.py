@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pypoly._types import Floats, Ints
+from pypoly._core.types import Floats, Ints
 from pypoly.components import kernels
 from pypoly.components.linalg import orthonormalise, sum_of_squares
 

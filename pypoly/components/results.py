@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pypoly import _checks, _storage
-from pypoly._parallel import one_blas_thread
-from pypoly._types import Floats, Ints
+from pypoly._core import checks
+from pypoly._core.parallel import one_blas_thread
+from pypoly._core.types import Floats, Ints
 from pypoly.components.linalg import sum_of_squares
 from pypoly.components.patterns import Pattern, exponents
 from pypoly.components.projection import project
@@ -19,6 +19,8 @@ from pypoly.components.tables import Estimates
 from pypoly.components.unique import precision_weights
 from pypoly.errors import DataError
 from pypoly.formula import Design, ModelData
+from pypoly.io import container
+from pypoly.io.schema import record
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
 _TRIES = 8
 
 
-@_storage.record("components.results")
+@record("components.results")
 @dataclass(frozen=True, eq=False, repr=False)
 class PolyPCAResults:
     """What `polypca` returns. Tables are pandas objects if the data were.
@@ -217,9 +219,9 @@ class PolyPCAResults:
         from pypoly.report import component_plots
 
         names = self.data.design.x_names
-        if _checks.choice("kind", kind, ["variables", "scores"]) == "scores":
+        if checks.choice("kind", kind, ["variables", "scores"]) == "scores":
             if variables is not None:
-                raise _checks.invalid("variables", "left out with kind='scores'", variables)
+                raise checks.invalid("variables", "left out with kind='scores'", variables)
             return component_plots.plot_scores(self._scores)
         return component_plots.plot_variables(
             self._scores, self.data.x, self._surface, names, variables
@@ -232,7 +234,7 @@ class PolyPCAResults:
         ----------
         path : str or path
         """
-        _storage.write(path, self)
+        container.write(path, self)
 
     @property
     def _intercept(self) -> bool:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pypoly._parallel import run_jobs
-from pypoly._types import Floats, Ints
+from pypoly._core.parallel import run_jobs
+from pypoly._core.types import Floats, Ints
 from pypoly.components.descent import Problem, is_perfect
 from pypoly.components.projection import project
 from pypoly.components.refine import (

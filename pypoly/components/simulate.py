@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pypoly import _checks
-from pypoly._types import Floats
+from pypoly._core import checks
+from pypoly._core.types import Floats
 from pypoly.components.patterns import MAX_COMPONENTS, Pattern, PatternLike, as_pattern, exponents
-from pypoly.components.r_random import RStream
 from pypoly.components.regression import surface
 from pypoly.errors import ArgumentError
+from pypoly.r.random import RStream
 
 if TYPE_CHECKING:
     from pypoly.report.summary import Summary
@@ -104,14 +104,14 @@ def make_initial(
     >>> make_initial(100, 4, 1, "x1 + x1^2 + x1^3 + x1^4", seed=54321).b[0].tolist()
     [3.0, 1.0, 5.0, 11.0]
     """
-    pattern, intercept = as_pattern(pattern), _checks.flag("intercept", intercept)
-    p = _checks.integer("p", p, 1, MAX_COMPONENTS)
+    pattern, intercept = as_pattern(pattern), checks.flag("intercept", intercept)
+    p = checks.integer("p", p, 1, MAX_COMPONENTS)
     powers = exponents(pattern, p, intercept)
-    m = _checks.integer("m", m, 1, MAX_LOADINGS // len(powers))
-    n = _checks.integer("n", n, p, MAX_CELLS // max(m, p, len(powers)))
-    seed = _checks.integer("seed", seed, -_MAX_SEED, _MAX_SEED)
-    rounding = _checks.choice("sample_kind", sample_kind, ["rejection", "rounding"]) == "rounding"
-    if not _checks.flag("random", random) and m < p:
+    m = checks.integer("m", m, 1, MAX_LOADINGS // len(powers))
+    n = checks.integer("n", n, p, MAX_CELLS // max(m, p, len(powers)))
+    seed = checks.integer("seed", seed, -_MAX_SEED, _MAX_SEED)
+    rounding = checks.choice("sample_kind", sample_kind, ["rejection", "rounding"]) == "rounding"
+    if not checks.flag("random", random) and m < p:
         raise ArgumentError(f"random=False needs at least p = {p} variables, but m is {m}")
 
     stream = RStream(seed)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pypoly._types import Floats, Ints
+from pypoly._core.types import Floats, Ints
 from pypoly.components import unique
 from pypoly.components.descent import Problem
 from pypoly.components.linalg import polar, sum_of_squares

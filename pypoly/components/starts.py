@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pypoly._types import Floats
+from pypoly._core.types import Floats
 from pypoly.components import algebraic
 from pypoly.components.descent import Problem
 from pypoly.components.linalg import polar

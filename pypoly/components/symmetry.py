@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pypoly._types import Bools, Floats, Ints
+from pypoly._core.types import Bools, Floats, Ints
 from pypoly.components.kernels import evaluate_terms
 from pypoly.components.linalg import polar
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pypoly._types import Floats, Ints
+from pypoly._core.types import Floats, Ints
 from pypoly.components.patterns import Pattern
 from pypoly.errors import DataError, UnavailableError
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pypoly._types import Floats, Ints
+from pypoly._core.types import Floats, Ints
 from pypoly.components.linalg import polar, sum_of_squares
 from pypoly.components.patterns import exponents, full_polynomial
 from pypoly.components.regression import regress, score_gradient

@@ -8,15 +8,15 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from pypoly import _checks
-from pypoly._storage import record
-from pypoly._types import Floats, Ints
+from pypoly._core import checks
+from pypoly._core.types import Floats, Ints
+from pypoly.data.table import Table, as_column, as_table
+from pypoly.data.vector import Vector, listing, quietly
 from pypoly.errors import ArgumentError, DataError
 from pypoly.formula import limits, matrix, terms
 from pypoly.formula.evaluate import Lessons, ReplayScope
 from pypoly.formula.rows import refuse_infinite
-from pypoly.formula.table import Table, as_column, as_table
-from pypoly.formula.vector import Vector, listing, quietly
+from pypoly.io.schema import record
 
 Wrapped: TypeAlias = np.ndarray | pd.Series | pd.DataFrame
 
@@ -162,14 +162,14 @@ def update_formula(old: Design, change: str) -> str:
 def checked_formula(formula: Any) -> str:
     """The argument, if it is text."""
     if not isinstance(formula, str):
-        raise _checks.invalid("formula", "a string such as 'y ~ a + b'", formula)
+        raise checks.invalid("formula", "a string such as 'y ~ a + b'", formula)
     return formula
 
 
 def checked_context(context: Any) -> Mapping[str, Any]:
     """The argument, if it maps names to values."""
     if context is not None and not isinstance(context, Mapping):
-        raise _checks.invalid("context", "a mapping of names to values or functions", context)
+        raise checks.invalid("context", "a mapping of names to values or functions", context)
     return {} if context is None else context
 
 

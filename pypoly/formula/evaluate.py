@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pypoly._storage import record
+from pypoly.data.table import Table, as_column, as_table, has_index, suggestion
+from pypoly.data.vector import Vector, logical, numeric
 from pypoly.errors import DataError, FormulaError, PypolyError
 from pypoly.formula.functions import BUILTINS, Memory, elementwise, factors, vectors
 from pypoly.formula.syntax import Node
-from pypoly.formula.table import Table, as_column, as_table, has_index, suggestion
-from pypoly.formula.vector import Vector, logical, numeric
+from pypoly.io.schema import record
 
 _TRUE, _FALSE = logical(np.array([True])), logical(np.array([False]))
 _KEYWORDS = {"TRUE": _TRUE, "FALSE": _FALSE, "NA": logical(np.array([math.nan]))}

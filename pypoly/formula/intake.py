@@ -6,17 +6,17 @@ from typing import Any
 
 import pandas as pd
 
-from pypoly import _checks
-from pypoly._types import Floats
+from pypoly._core import checks
+from pypoly._core.types import Floats
+from pypoly.data.labels import numbered
+from pypoly.data.table import Table, as_column, as_table, has_index, side_by_side
+from pypoly.data.vector import Vector, quietly
 from pypoly.errors import ArgumentError, DataError, FormulaError, warn
 from pypoly.formula import matrix, terms
 from pypoly.formula.design import Design, ModelData, Recipe, checked_context, checked_formula
 from pypoly.formula.evaluate import Scope
-from pypoly.formula.labels import numbered
 from pypoly.formula.rows import Selection, masked_rows, refuse_infinite, select, subset_rows
 from pypoly.formula.syntax import Node, parse
-from pypoly.formula.table import Table, as_column, as_table, has_index, side_by_side
-from pypoly.formula.vector import Vector, quietly
 
 _UNNAMED = re.compile(r"Unnamed: \d+")
 
@@ -39,7 +39,7 @@ def from_formula(
     """
     table, context = _checked_table(data), checked_context(context)
     if contrasts is not None and not isinstance(contrasts, Mapping):
-        raise _checks.invalid("contrasts", "a mapping of factors' names to contrasts", contrasts)
+        raise checks.invalid("contrasts", "a mapping of factors' names to contrasts", contrasts)
     dot = _dot_columns(checked_formula(formula), table)
     model = _checked_model(terms.expand(formula, dot), response)
 

@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from pypoly._storage import record
-from pypoly._types import Floats
+from pypoly._core.types import Floats
+from pypoly.data.labels import numbered
+from pypoly.data.table import as_column, copy_rows
+from pypoly.data.vector import Vector, listing
 from pypoly.errors import ArgumentError, DataError, FormulaError, warn
 from pypoly.formula import limits
 from pypoly.formula.functions.contrasts import given_contrast, named_contrast
-from pypoly.formula.labels import numbered
 from pypoly.formula.syntax import Node
-from pypoly.formula.table import as_column, copy_rows
 from pypoly.formula.terms import Terms
-from pypoly.formula.vector import Vector, listing
+from pypoly.io.schema import record
 
 
 @record("formula.block")

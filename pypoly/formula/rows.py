@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pypoly import _checks
-from pypoly._types import Floats, Ints
+from pypoly._core import checks
+from pypoly._core.types import Floats, Ints
+from pypoly.data.table import as_column, row_label
+from pypoly.data.vector import Vector
 from pypoly.errors import ArgumentError, DataError, FormulaError
 from pypoly.formula.functions.vectors import positions
-from pypoly.formula.table import as_column, row_label
-from pypoly.formula.vector import Vector
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ def select(
     na_action: Any,
 ) -> Selection:
     """Those of `rows` in which the named `variables` and the weights are all present."""
-    na_action = _checks.choice("na_action", na_action, ("omit", "exclude", "fail"))
+    na_action = checks.choice("na_action", na_action, ("omit", "exclude", "fail"))
     if weights is not None:
         _check_shape(weights, len(index), "weights")
         variables = [*variables, ("weights", Vector("numeric", weights.numbers()))]

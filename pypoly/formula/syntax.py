@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pypoly.data.labels import name_label, number_label, string_label
 from pypoly.errors import FormulaError
 from pypoly.formula import limits
-from pypoly.formula.labels import name_label, number_label, string_label
 
 # Binding strength, loosest first. Any %operator% binds like "%%".
 _BINARY = {"~": 1, "|": 2, "||": 2, "&": 3, "&&": 3}

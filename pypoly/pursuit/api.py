@@ -6,8 +6,8 @@ from typing import Any
 from pypoly.errors import ArgumentError
 from pypoly.pursuit.diagnostics import warn_about
 from pypoly.pursuit.joint import JointFit
+from pypoly.pursuit.joint.results import JointResults
 from pypoly.pursuit.joint.standard import in_unit_ranges
-from pypoly.pursuit.joint_results import JointResults
 from pypoly.pursuit.methods import fit_sample, make_sample
 from pypoly.pursuit.model import PPRModel
 from pypoly.pursuit.results import PPRResults

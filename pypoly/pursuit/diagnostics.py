@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pypoly._types import Bools, Floats
+from pypoly._core.types import Bools, Floats
 from pypoly.errors import warn
 from pypoly.pursuit.projection import as_columns
 from pypoly.pursuit.stagewise.direction import GaussNewton

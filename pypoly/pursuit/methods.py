@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pypoly._types import Floats
+from pypoly._core.types import Floats
 from pypoly.errors import ArgumentError, DataError
 from pypoly.pursuit.joint import fit_joint
 from pypoly.pursuit.options import Options

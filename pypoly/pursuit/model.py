@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pypoly import _checks
-from pypoly._storage import record
-from pypoly._types import Floats
+from pypoly._core import checks
+from pypoly._core.types import Floats
 from pypoly.errors import ArgumentError
 from pypoly.formula import ModelData, Rows, from_arrays, from_formula, update_formula
+from pypoly.io.schema import record
 from pypoly.pursuit import options as fit_options
 from pypoly.pursuit.options import Options
 
@@ -188,6 +188,6 @@ class PPRModel:
 
 def _split(arguments: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The arguments that choose the data, and those that shape the fit."""
-    _checks.known(arguments, _DATA_ARGUMENTS | fit_options.NAMES)
+    checks.known(arguments, _DATA_ARGUMENTS | fit_options.NAMES)
     of_data = {name: value for name, value in arguments.items() if name in _DATA_ARGUMENTS}
     return of_data, {name: value for name, value in arguments.items() if name not in of_data}

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from pypoly import _checks
-from pypoly._storage import record
+from pypoly._core import checks
+from pypoly.data import as_numbers
 from pypoly.errors import ArgumentError
-from pypoly.formula import as_numbers
+from pypoly.io.schema import record
 from pypoly.smoothers.base import Smoother
 from pypoly.smoothers.loclin import LocalLinear
 from pypoly.smoothers.spline import MOST_COEFFICIENTS, GCVSpline, Spline
@@ -118,33 +118,33 @@ def _cleaned(given: dict[str, Any]) -> dict[str, Any]:
 def _response_weights(name: str, value: Any) -> tuple[float, ...]:
     ww = np.atleast_1d(as_numbers(value, name))
     if not (ww.ndim == 1 and np.isfinite(ww).all() and (ww >= 0).all() and ww.any()):
-        raise _checks.invalid(name, "finite weights that are neither negative nor all 0", value)
+        raise checks.invalid(name, "finite weights that are neither negative nor all 0", value)
     if not 1e-100 <= ww.max() <= 1e100:
-        raise _checks.invalid(name, "rescaled so that the largest is nearer 1", value)
+        raise checks.invalid(name, "rescaled so that the largest is nearer 1", value)
     return tuple(ww.tolist())
 
 
 def _degrees_of_freedom(name: str, value: Any) -> float:
-    if not 1 < _checks.number(name, value) <= MOST_COEFFICIENTS:
-        raise _checks.invalid(name, f"above 1 and at most {MOST_COEFFICIENTS}", value)
+    if not 1 < checks.number(name, value) <= MOST_COEFFICIENTS:
+        raise checks.invalid(name, f"above 1 and at most {MOST_COEFFICIENTS}", value)
     return float(value)
 
 
 _CLEAN: dict[str, Any] = {
-    "method": lambda name, value: _checks.choice(name, value, _BY_METHOD),
-    "nterms": lambda name, value: _checks.integer(name, value, 1, MOST_TERMS),
-    "max_terms": lambda name, value: _checks.integer(name, value, 1, MOST_TERMS),
+    "method": lambda name, value: checks.choice(name, value, _BY_METHOD),
+    "nterms": lambda name, value: checks.integer(name, value, 1, MOST_TERMS),
+    "max_terms": lambda name, value: checks.integer(name, value, 1, MOST_TERMS),
     "ww": _response_weights,
-    "optlevel": lambda name, value: _checks.integer(name, value, 0, 3),
-    "sm_method": lambda name, value: _checks.choice(name, value, SMOOTHERS, abbreviated=True),
-    "bass": lambda name, value: _checks.number(name, value, 0, 10),
-    "span": lambda name, value: _checks.number(name, value, 0, 1),
+    "optlevel": lambda name, value: checks.integer(name, value, 0, 3),
+    "sm_method": lambda name, value: checks.choice(name, value, SMOOTHERS, abbreviated=True),
+    "bass": lambda name, value: checks.number(name, value, 0, 10),
+    "span": lambda name, value: checks.number(name, value, 0, 1),
     "df": _degrees_of_freedom,
-    "gcvpen": lambda name, value: _checks.number(name, value, 0),
-    "trace": _checks.flag,
-    "average": lambda name, value: _checks.integer(name, value, 2, 1000),
-    "seed": lambda name, value: _checks.integer(name, value, 0),
-    "n_jobs": _checks.workers,
-    "progress": _checks.flag,
+    "gcvpen": lambda name, value: checks.number(name, value, 0),
+    "trace": checks.flag,
+    "average": lambda name, value: checks.integer(name, value, 2, 1000),
+    "seed": lambda name, value: checks.integer(name, value, 0),
+    "n_jobs": checks.workers,
+    "progress": checks.flag,
 }
 NAMES = frozenset(_CLEAN)

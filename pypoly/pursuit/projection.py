@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pypoly._jit import inplace_kernel, subkernel
-from pypoly._types import Floats
+from pypoly._core.jit import inplace_kernel, subkernel
+from pypoly._core.types import Floats
 
 _BLOCK = 1024  # rows whose running sums stay in the nearest cache
 

@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from pypoly import _checks, _storage
-from pypoly._types import Floats
+from pypoly._core import checks
+from pypoly._core.types import Floats
 from pypoly.errors import UnavailableError
-from pypoly.pursuit.bootstrap import Bootstrap, bootstrap
-from pypoly.pursuit.cross_validation import CrossValidation, cross_validate
+from pypoly.io import container
+from pypoly.io.schema import record
 from pypoly.pursuit.model import PPRModel
+from pypoly.pursuit.resampling.bootstrap import Bootstrap, bootstrap
+from pypoly.pursuit.resampling.cross_validation import CrossValidation, cross_validate
 from pypoly.pursuit.terms import Curve, Fit
 
 if TYPE_CHECKING:
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
     from pypoly.report.summary import Summary
 
 
-@_storage.record("ppr-results")
+@record("ppr-results")
 @dataclass(frozen=True, eq=False, repr=False)
 class PPRResults:
     """What `ppr` returns: R's fields under R's names, and statsmodels' for the rest.
@@ -166,7 +168,7 @@ class PPRResults:
         Curve
             A callable of the projection, with its points in ``x`` and ``y`` and a ``derivative``.
         """
-        return self.fit.terms[_checks.integer("m", m, 1, self.nterms) - 1].curve
+        return self.fit.terms[checks.integer("m", m, 1, self.nterms) - 1].curve
 
     def predict(
         self, new: Any = None, type: str = "response", *, context: Mapping[str, Any] | None = None
@@ -189,7 +191,7 @@ class PPRResults:
             "terms" has a column for each response and term.
         """
         rows = self.model.rows(new, context)
-        if _checks.choice("type", type, ("response", "terms"), abbreviated=True) == "response":
+        if checks.choice("type", type, ("response", "terms"), abbreviated=True) == "response":
             return self.model.by_response(self.fit.predict(rows.x), rows)
         terms = self.model.tabulate(self.fit.contributions(rows.x), self._term_names, rows)
         return terms if rows.labelled else terms.to_numpy(copy=True)
@@ -311,7 +313,7 @@ class PPRResults:
         path : str or path-like
             The file. If writing fails, an existing one is left whole.
         """
-        _storage.write(path, self)
+        container.write(path, self)
 
     def __repr__(self) -> str:
         gofn = self.gofn.rename(lambda size: f"{size} terms").to_frame().T

@@ -5,8 +5,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from pypoly._storage import record
-from pypoly._types import Floats
+from pypoly._core.types import Floats
+from pypoly.io.schema import record
 from pypoly.pursuit.projection import as_columns, project
 
 _CHUNK = 1 << 14  # rows predicted at a time, so that they stay in the cache

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from pypoly import _checks
-from pypoly._types import Floats
+from pypoly._core import checks
+from pypoly._core.types import Floats
 
 _MOST_PANELS = 36
 _MOST_POINTS = 5000
@@ -89,8 +89,8 @@ def _chosen(names: Sequence[str], variables: Any) -> list[int]:
     if variables is None:
         return list(range(min(len(names), _MOST_PANELS)))
     asked = [variables] if isinstance(variables, str) or not np.iterable(variables) else variables
-    columns = [names.index(_checks.choice("a variable", name, names)) for name in asked]
-    _checks.integer("the number of variables", len(columns), 1, _MOST_PANELS)
+    columns = [names.index(checks.choice("a variable", name, names)) for name in asked]
+    checks.integer("the number of variables", len(columns), 1, _MOST_PANELS)
     return columns
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pypoly._types import Floats
+from pypoly._core.types import Floats
 from pypoly.report.summary import Summary
 
 if TYPE_CHECKING:

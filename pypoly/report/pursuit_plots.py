@@ -12,12 +12,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pypoly import _checks
-from pypoly._types import Floats
+from pypoly._core import checks
+from pypoly._core.types import Floats
 from pypoly.errors import UnavailableError
 
 if TYPE_CHECKING:
-    from pypoly.pursuit.cross_validation import CrossValidation
+    from pypoly.pursuit.resampling.cross_validation import CrossValidation
     from pypoly.pursuit.results import PPRResults
 
 _MOST_DOTS = 5000
@@ -34,7 +34,7 @@ def plot(results: PPRResults, which: str | Sequence[str]) -> Figure:
         "residuals": [partial(_residuals, k=k) for k in range(len(results.fit.yb))],
     }
     asked = list(which) if isinstance(which, list | tuple) and which else [which]
-    names = [_checks.choice("which", name, [*kinds, "all"], abbreviated=True) for name in asked]
+    names = [checks.choice("which", name, [*kinds, "all"], abbreviated=True) for name in asked]
     panels = [panel for name in (kinds if "all" in names else names) for panel in kinds[name]]
     if not panels:
         raise UnavailableError("the model has no terms to draw")

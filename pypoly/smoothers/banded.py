@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pypoly._jit import subkernel
-from pypoly._types import Floats
+from pypoly._core.jit import subkernel
+from pypoly._core.types import Floats
 
 
 @subkernel

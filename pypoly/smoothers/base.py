@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from pypoly._types import Floats
+from pypoly._core.types import Floats
 from pypoly.smoothers.slopes import pooled_slopes
 from pypoly.smoothers.sums import weighted_mean
 

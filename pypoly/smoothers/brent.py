@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pypoly._jit import subkernel
+from pypoly._core.jit import subkernel
 
 _GOLDEN = 0.381966011250105151795413165634
 _RELATIVE, _ABSOLUTE = float(np.float32(0.000244)), 0.01 / 3

@@ -3,8 +3,8 @@
 Four splines are alive on an interval, and six knots shape them: three on either side.
 """
 
-from pypoly._jit import inlined, subkernel
-from pypoly._types import Floats
+from pypoly._core.jit import inlined, subkernel
+from pypoly._core.types import Floats
 
 Four = tuple[float, float, float, float]
 Six = tuple[float, float, float, float, float, float]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pypoly._jit import inlined, subkernel
-from pypoly._lanes import Lanes, four, repeat, where
-from pypoly._types import Floats
+from pypoly._core.jit import inlined, subkernel
+from pypoly._core.lanes import Lanes, four, repeat, where
+from pypoly._core.types import Floats
 from pypoly.smoothers.sums import spread
 from pypoly.smoothers.window import Triple, V, Window, first_window, slide, weight_at
 

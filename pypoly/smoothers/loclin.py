@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial.hermite_e import hermevander
 
-from pypoly._jit import inlined, kernel, subkernel
-from pypoly._types import Floats, Ints
+from pypoly._core.jit import inlined, kernel, subkernel
+from pypoly._core.types import Floats, Ints
 from pypoly.smoothers.base import Points, Smoother
 from pypoly.smoothers.sums import spread
 

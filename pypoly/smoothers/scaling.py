@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pypoly._types import Floats
+from pypoly._core.types import Floats
 
 _TAME = 100  # the fourth power of 2**±100 is still far from overflow
 

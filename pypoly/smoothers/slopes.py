@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pypoly._jit import inlined, inplace_kernel, subkernel
-from pypoly._types import Floats
+from pypoly._core.jit import inlined, inplace_kernel, subkernel
+from pypoly._core.types import Floats
 from pypoly.smoothers.sums import spread
 
 _POOLING = float(np.float32(0.02))

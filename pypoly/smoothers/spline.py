@@ -9,8 +9,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from pypoly._jit import inlined, kernel, subkernel
-from pypoly._types import Floats, Ints
+from pypoly._core.jit import inlined, kernel, subkernel
+from pypoly._core.types import Floats, Ints
 from pypoly.smoothers import banded, brent
 from pypoly.smoothers.base import Points, Smoother
 from pypoly.smoothers.bsplines import Four, basis, curvatures, evaluate, four, local_knots

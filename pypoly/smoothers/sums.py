@@ -1,7 +1,7 @@
 """Sums in R's order: one running total from the first row on. NumPy's are pairwise."""
 
-from pypoly._jit import inplace_kernel, subkernel
-from pypoly._types import Floats
+from pypoly._core.jit import inplace_kernel, subkernel
+from pypoly._core.types import Floats
 
 
 @inplace_kernel

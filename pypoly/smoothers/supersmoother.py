@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pypoly._jit import inplace_kernel, subkernel
-from pypoly._types import Floats
+from pypoly._core.jit import inplace_kernel, subkernel
+from pypoly._core.types import Floats
 from pypoly.smoothers.base import Points, Smoother
 from pypoly.smoothers.lines import three_series, three_spans
 from pypoly.smoothers.window import Triple

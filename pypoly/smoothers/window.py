@@ -7,9 +7,9 @@ an ordinary abscissa; the code that is then needless is compiled out.
 
 import numpy as np
 
-from pypoly._jit import inlined, subkernel
-from pypoly._lanes import Lanes, four, multiply_add, repeat
-from pypoly._types import Floats
+from pypoly._core.jit import inlined, subkernel
+from pypoly._core.lanes import Lanes, four, multiply_add, repeat
+from pypoly._core.types import Floats
 
 V = 3  # the abscissa's lane
 

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from pypoly import _storage
 from pypoly.errors import DataError, FormulaError
 from pypoly.formula import from_arrays, from_formula
+from pypoly.io import container
 
 STATEFUL = (
     "y ~ poly(a, 2) + bs(b, knots = knots) + ns(c, 3) + I(scale(a)^2) + I(b - mean(b)) + cut(c, 3)"
@@ -20,8 +20,8 @@ STATEFUL = (
 @pytest.fixture(params=["kept", "pickled", "saved"])
 def revive(request, tmp_path):
     def save(design):
-        _storage.write(tmp_path / "design", design)
-        return _storage.read(tmp_path / "design")
+        container.write(tmp_path / "design", design)
+        return container.read(tmp_path / "design")
 
     return {"kept": lambda d: d, "pickled": lambda d: pickle.loads(pickle.dumps(d)), "saved": save}[
         request.param

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pypoly.components import full_polynomial, make_initial, polyfit, polypca
-from pypoly.components.r_random import RStream
+from pypoly.r.random import RStream
 from reference_outputs.exchange import dataset, reference
 
 R = reference("components")

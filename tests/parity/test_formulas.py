@@ -8,11 +8,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pypoly import ppr
+from pypoly.data.table import as_table
 from pypoly.errors import FormulaError, PypolyWarning
 from pypoly.formula import from_formula, update_formula
 from pypoly.formula.evaluate import Scope
 from pypoly.formula.syntax import parse
-from pypoly.formula.table import as_table
 from reference_outputs.exchange import dataset, reference
 
 R = reference("formulas")

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from pypoly import PypolyError, PypolyWarning, supsmu
-from pypoly._jit import kernel
-from pypoly._lanes import repeat
+from pypoly._core.jit import kernel
+from pypoly._core.lanes import repeat
 from pypoly.smoothers.window import _divide
 
 RANDOM = np.random.default_rng(5)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pypoly._types import Floats
+from pypoly._core.types import Floats
+from pypoly.data.labels import numbered
+from pypoly.data.vector import Vector, numeric
 from pypoly.errors import DataError, FormulaError
 from pypoly.formula import limits
 from pypoly.formula.functions import libm
 from pypoly.formula.functions.registry import Memory, builtin
 from pypoly.formula.functions.summaries import quantiles
-from pypoly.formula.labels import numbered
-from pypoly.formula.vector import Vector, numeric
 
 
 @builtin("poly", "polym")

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from pypoly.data.labels import numbered
+from pypoly.data.vector import Vector, numeric
 from pypoly.errors import FormulaError
 from pypoly.formula import limits
 from pypoly.formula.functions.factors import as_factor, level_position
 from pypoly.formula.functions.registry import Evaluate, Memory, builtin
-from pypoly.formula.labels import numbered
 from pypoly.formula.syntax import Node
-from pypoly.formula.vector import Vector, numeric
 
 _FAMILIES = ("treatment", "SAS", "sum", "helmert", "poly")
 _MAX_POLYNOMIAL_LEVELS = 95  # R's limit

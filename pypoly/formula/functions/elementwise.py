@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pypoly._types import Floats
+from pypoly._core.types import Floats
+from pypoly.data.labels import collation_key
+from pypoly.data.vector import Vector, logical, numeric
 from pypoly.errors import FormulaError
 from pypoly.formula.functions import libm
 from pypoly.formula.functions.registry import builtin
-from pypoly.formula.labels import collation_key
-from pypoly.formula.vector import Vector, logical, numeric
 
 Operator = Callable[[Vector, Vector], Vector]
 

@@ -5,13 +5,13 @@ import math
 
 import numpy as np
 
-from pypoly._types import Floats
+from pypoly._core.types import Floats
+from pypoly.data.labels import numbered
+from pypoly.data.vector import Kind, Vector, coded, listing
 from pypoly.errors import DataError, FormulaError
 from pypoly.formula import limits
 from pypoly.formula.functions.elementwise import common_length, level_numbers
 from pypoly.formula.functions.registry import Memory, builtin
-from pypoly.formula.labels import numbered
-from pypoly.formula.vector import Kind, Vector, coded, listing
 
 
 @builtin("factor")

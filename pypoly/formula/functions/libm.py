@@ -10,8 +10,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pypoly._jit import kernel
-from pypoly._types import Floats
+from pypoly._core.jit import kernel
+from pypoly._core.types import Floats
 
 
 def apply(name: str, x: Floats) -> Floats:

@@ -13,10 +13,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from pypoly._types import Floats
+from pypoly._core.types import Floats
+from pypoly.data.vector import Vector
 from pypoly.errors import FormulaError
 from pypoly.formula.syntax import Node
-from pypoly.formula.vector import Vector
 
 Memory = dict[str, Any]
 Evaluate = Callable[[Node], Vector]

@@ -7,10 +7,10 @@ import math
 
 import numpy as np
 
-from pypoly._types import Floats
+from pypoly._core.types import Floats
+from pypoly.data.vector import Vector, numeric
 from pypoly.errors import DataError, FormulaError
 from pypoly.formula.functions.registry import Memory, builtin
-from pypoly.formula.vector import Vector, numeric
 
 
 def quantiles(values: Floats, probabilities: Floats) -> Floats:

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from pypoly._types import Floats, Ints
+from pypoly._core.types import Floats, Ints
+from pypoly.data.table import side_by_side, suggestion
+from pypoly.data.vector import Vector, coded, is_plain_number, listing, logical, numeric
 from pypoly.errors import FormulaError, warn
 from pypoly.formula import limits
 from pypoly.formula.functions.elementwise import combine, common_length, level_numbers
 from pypoly.formula.functions.registry import builtin
 from pypoly.formula.syntax import Node, read_number
-from pypoly.formula.table import side_by_side, suggestion
-from pypoly.formula.vector import Vector, coded, is_plain_number, listing, logical, numeric
 
 
 @builtin("I", "identity", "as.matrix")

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pypoly._jit import subkernel
-from pypoly._types import Floats, Ints
-from pypoly.pursuit.joint import lapack
+from pypoly._core import lapack
+from pypoly._core.jit import subkernel
+from pypoly._core.types import Floats, Ints
 from pypoly.pursuit.joint.penalties import add_curve_penalty
 from pypoly.pursuit.joint.splines import locate
 from pypoly.pursuit.joint.state import Rows, Terms

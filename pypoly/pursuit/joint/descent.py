@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from pypoly._jit import kernel, subkernel
-from pypoly._types import Floats
-from pypoly.pursuit.joint import lapack, penalties
+from pypoly._core import lapack
+from pypoly._core.jit import kernel, subkernel
+from pypoly._core.types import Floats
+from pypoly.pursuit.joint import penalties
 from pypoly.pursuit.joint.curves import Curves, allocate, fit_curves, overlap, update_loading
 from pypoly.pursuit.joint.state import Rows, Terms
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pypoly._parallel import one_blas_thread, run_jobs
-from pypoly._types import Bools, Floats
+from pypoly._core.parallel import one_blas_thread, run_jobs
+from pypoly._core.types import Bools, Floats
 from pypoly.pursuit.joint import noise, ridges
 from pypoly.pursuit.joint.posterior import JointFit, Posterior
 from pypoly.pursuit.joint.sandwich import Linearised, linearise

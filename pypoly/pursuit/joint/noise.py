@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pypoly._storage import record
-from pypoly._types import Floats, Ints
+from pypoly._core.types import Floats, Ints
+from pypoly.io.schema import record
 from pypoly.pursuit.terms import Fit
 
 _MOST_FEATURES = 6

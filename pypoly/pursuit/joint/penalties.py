@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pypoly._jit import kernel, subkernel
-from pypoly._types import Floats
-from pypoly.pursuit.joint import lapack
+from pypoly._core import lapack
+from pypoly._core.jit import kernel, subkernel
+from pypoly._core.types import Floats
 from pypoly.pursuit.joint.state import Terms
 
 STIFFNESS = 1e3  # of a constraint's spring, relative to all else that acts on its parameters

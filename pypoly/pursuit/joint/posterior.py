@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pypoly._storage import record
-from pypoly._types import Floats
+from pypoly._core.types import Floats
+from pypoly.io.schema import record
 from pypoly.pursuit.joint import ridges
 from pypoly.pursuit.joint.noise import Unevenness
 from pypoly.pursuit.terms import Fit

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pypoly._types import Floats
+from pypoly._core.types import Floats
 from pypoly.pursuit.joint.splines import SplineCurve
 from pypoly.pursuit.joint.state import Rows, Terms
 from pypoly.pursuit.terms import Fit, Term

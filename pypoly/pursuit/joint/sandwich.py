@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from pypoly._types import Floats
+from pypoly._core.types import Floats
 from pypoly.pursuit.joint import ridges
 from pypoly.pursuit.joint.penalties import STIFFNESS, add_penalties
 from pypoly.pursuit.joint.search import Model

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pypoly._types import Floats
+from pypoly._core.types import Floats
 from pypoly.errors import DataError
 from pypoly.pursuit.joint import starts
 from pypoly.pursuit.joint.descent import descend

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from pypoly._jit import inlined, kernel
-from pypoly._storage import record
-from pypoly._types import Floats, Ints
+from pypoly._core.jit import inlined, kernel
+from pypoly._core.types import Floats, Ints
+from pypoly.io.schema import record
 
 Four = tuple[float, float, float, float]
 

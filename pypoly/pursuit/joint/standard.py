@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pypoly._types import Floats, Ints
+from pypoly._core.types import Floats, Ints
 from pypoly.errors import DataError
 from pypoly.pursuit.terms import Sample
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pypoly._types import Floats
+from pypoly._core.types import Floats
 from pypoly.pursuit.joint.state import FIRST_SIZE, LARGEST_SIZE, Rows, Terms
 
 _RANDOM = 40

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pypoly._types import Floats, Ints
+from pypoly._core.types import Floats, Ints
 
 FIRST_SIZE = 15  # splines in a new term
 LARGEST_SIZE = 51  # after its knot intervals have been halved twice

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pypoly._jit import inplace_kernel
-from pypoly._storage import record
-from pypoly._types import Floats
+from pypoly._core.jit import inplace_kernel
+from pypoly._core.types import Floats
+from pypoly.io.schema import record
 from pypoly.smoothers.slopes import pooled_slopes
 
 _BATCH = 256

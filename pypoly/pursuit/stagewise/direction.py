@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pypoly._jit import inlined, inplace_kernel, subkernel
-from pypoly._lanes import WIDTH, four, load, repeat, store
-from pypoly._types import Floats
+from pypoly._core.jit import inlined, inplace_kernel, subkernel
+from pypoly._core.lanes import WIDTH, four, load, repeat, store
+from pypoly._core.types import Floats
 
 _BLOCK = 64  # rows that are centred and multiplied while they sit in the nearest cache
 _TILE = 4  # independent sums that run side by side

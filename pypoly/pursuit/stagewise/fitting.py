@@ -7,7 +7,7 @@ from operator import add
 
 import numpy as np
 
-from pypoly._types import Floats
+from pypoly._core.types import Floats
 from pypoly.pursuit.projection import as_columns
 from pypoly.pursuit.stagewise.curve import PointCurve
 from pypoly.pursuit.stagewise.residuals import Residuals

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from pypoly._jit import inplace_kernel
-from pypoly._types import Floats
+from pypoly._core.jit import inplace_kernel
+from pypoly._core.types import Floats
 from pypoly.pursuit.terms import Sample
 from pypoly.smoothers.sums import weighted_mean
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pypoly._jit import inplace_kernel
-from pypoly._types import Floats
+from pypoly._core.jit import inplace_kernel
+from pypoly._core.types import Floats
 from pypoly.errors import DataError
 from pypoly.pursuit.stagewise.direction import GaussNewton, unit
 from pypoly.pursuit.stagewise.sorting import Rows, Sorter

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pypoly._jit import inlined, inplace_kernel
-from pypoly._types import Floats
+from pypoly._core.jit import inlined, inplace_kernel
+from pypoly._core.types import Floats
 from pypoly.pursuit.projection import project_into
 from pypoly.smoothers.base import Points
 

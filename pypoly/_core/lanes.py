@@ -15,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from pypoly._jit import Function
+from pypoly._core.jit import Function
 
 Lanes = Any  # exists only in compiled code
 WIDTH = 8  # lanes that `load` reads

@@ -10,10 +10,10 @@ from typing import Literal, ParamSpec, TypeVar
 import numpy as np
 import pandas as pd
 
-from pypoly._storage import record
-from pypoly._types import Bools, Floats
+from pypoly._core.types import Bools, Floats
+from pypoly.data.labels import collation_key, number_label
 from pypoly.errors import DataError
-from pypoly.formula.labels import collation_key, number_label
+from pypoly.io.schema import record
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

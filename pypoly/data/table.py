@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pypoly._types import Floats
+from pypoly._core.types import Floats
+from pypoly.data.convert import is_foreign, to_vector
+from pypoly.data.labels import name_label
+from pypoly.data.vector import Vector, listing
 from pypoly.errors import DataError
-from pypoly.formula.convert import is_foreign, to_vector
-from pypoly.formula.labels import name_label
-from pypoly.formula.vector import Vector, listing
 
 
 @dataclass(slots=True)

@@ -3,9 +3,9 @@
 import os
 from typing import Any
 
-from pypoly import _storage
 from pypoly.components import PolyPCAResults
 from pypoly.errors import LoadError
+from pypoly.io import container
 from pypoly.pursuit.api import PPRResults  # the module that imports every record of `ppr`
 
 
@@ -29,7 +29,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     LoadError
         If the file is damaged, is not a model, or comes from a newer pypoly.
     """
-    model = _storage.read(path)
+    model = container.read(path)
     if not isinstance(model, PPRResults | PolyPCAResults):
         raise LoadError(f"{path} does not hold a pypoly model")
     return model

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from pypoly import _checks
+from pypoly._core import checks
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -32,10 +32,10 @@ def run_jobs(
     import joblib
     from tqdm.auto import tqdm
 
-    n_jobs = _checks.workers("n_jobs", n_jobs)
+    n_jobs = checks.workers("n_jobs", n_jobs)
     shown: dict[str, Any] = {"disable": None, "delay": 1.0}
     if progress is not None:
-        shown = {"disable": not _checks.flag("progress", progress)}
+        shown = {"disable": not checks.flag("progress", progress)}
     parallel = joblib.Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
     results = parallel(joblib.delayed(work)(job) for job in jobs)
     return iter(tqdm(results, desc=label, total=len(jobs), leave=False, **shown))

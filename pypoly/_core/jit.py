@@ -61,8 +61,8 @@ class _PackageCache(FunctionCache):
 
 @functools.cache
 def _source_digest() -> bytes:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return hashlib.sha256(b"".join(text for text in sources if b"_jit" in text)).digest()
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    return hashlib.sha256(b"".join(text for text in sources if b"_core.jit" in text)).digest()
 
 
 @functools.cache

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pypoly import _checks, _storage
-from pypoly._types import Bools, Floats
+from pypoly._core import checks
+from pypoly._core.types import Bools, Floats
+from pypoly.data import as_numbers
 from pypoly.errors import UnavailableError
-from pypoly.formula import ModelData, Rows, as_numbers
+from pypoly.formula import ModelData, Rows
+from pypoly.io.schema import record
 from pypoly.pursuit.joint import JointFit, most_terms, ridges
 from pypoly.pursuit.joint.posterior import Posterior
 from pypoly.pursuit.model import PPRModel
@@ -28,7 +30,7 @@ _FEW_DEGREES = 5.0  # of freedom left, below which the summary doubts its own in
 _STATISTICS = ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper", "obs_ci_lower", "obs_ci_upper"]
 
 
-@_storage.record("joint-results")
+@record("joint-results")
 @dataclass(frozen=True, eq=False, repr=False)
 class JointResults(PPRResults):
     """What ``ppr(..., method="joint")`` returns: all of `PPRResults`, and inference.
@@ -303,11 +305,11 @@ def _quantile(alpha: float, df: float) -> float:
     """The multiple of a standard error that is half of an interval."""
     from scipy.special import stdtrit
 
-    return float(-stdtrit(max(df, 1.0), _checks.significance("alpha", alpha) / 2))
+    return float(-stdtrit(max(df, 1.0), checks.significance("alpha", alpha) / 2))
 
 
 def _checked_weights(weights: Any, n: int) -> Floats:
     values = np.ravel(as_numbers(1.0 if weights is None else weights, "weights"))
     if len(values) not in (1, n) or not (np.isfinite(values) & (values >= 0)).all():
-        raise _checks.invalid("weights", f"one number or {n}, finite and not negative", weights)
+        raise checks.invalid("weights", f"one number or {n}, finite and not negative", weights)
     return values

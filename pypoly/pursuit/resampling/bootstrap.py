@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pypoly import _checks
-from pypoly._parallel import run_jobs
-from pypoly._types import Floats
+from pypoly._core import checks
+from pypoly._core.parallel import run_jobs
+from pypoly._core.types import Floats
 from pypoly.errors import DataError, UnavailableError
 from pypoly.pursuit.methods import fit_sample, make_sample
 from pypoly.pursuit.options import Options
@@ -125,8 +125,8 @@ def bootstrap(
 ) -> Bootstrap:
     """See `PPRResults.bootstrap`."""
     model, options = results.model, results.model.options
-    count = _checks.integer("n_boot", n_boot, 2, MOST_RESAMPLES)
-    seeds = np.random.SeedSequence(_checks.integer("seed", seed, 0)).spawn(count)
+    count = checks.integer("n_boot", n_boot, 2, MOST_RESAMPLES)
+    seeds = np.random.SeedSequence(checks.integer("seed", seed, 0)).spawn(count)
     weights = model.case_weights
     size = options.nterms if options.average else max(results.nterms, 1)
     work = partial(_refit, model.exog, model.responses, weights, options.for_refit(size))
@@ -165,5 +165,5 @@ def _standardised(projections: Floats) -> Floats:
 
 
 def _tails(alpha: float) -> list[float]:
-    tail = _checks.significance("alpha", alpha) / 2
+    tail = checks.significance("alpha", alpha) / 2
     return [tail, 1 - tail]

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pypoly import _checks
-from pypoly._parallel import run_jobs
-from pypoly._types import Floats, Ints
+from pypoly._core import checks
+from pypoly._core.parallel import run_jobs
+from pypoly._core.types import Floats, Ints
 from pypoly.errors import ArgumentError, DataError
 from pypoly.pursuit.methods import fit_sample, make_sample
 from pypoly.pursuit.model import PPRModel
@@ -61,7 +61,7 @@ def cross_validate(
     """See `PPRResults.cross_validate`."""
     sizes = _sizes(nterms)
     weights = model.case_weights
-    labels = _fold_labels(folds, model.data.index, weights > 0, _checks.integer("seed", seed, 0))
+    labels = _fold_labels(folds, model.data.index, weights > 0, checks.integer("seed", seed, 0))
     count = labels.max() + 1
     jobs = [(model.options.for_refit(size), fold) for size in sizes for fold in range(count)]
     work = partial(_held_out_residuals, model.exog, model.responses, weights, labels)
@@ -92,8 +92,8 @@ def _held_out_residuals(
 
 def _sizes(nterms: Any) -> list[int]:
     if not isinstance(nterms, Iterable):
-        return list(range(1, _checks.integer("nterms", nterms, 1, MOST_TERMS) + 1))
-    sizes = sorted({_checks.integer("nterms", size, 1, MOST_TERMS) for size in nterms})
+        return list(range(1, checks.integer("nterms", nterms, 1, MOST_TERMS) + 1))
+    sizes = sorted({checks.integer("nterms", size, 1, MOST_TERMS) for size in nterms})
     if not sizes:
         raise ArgumentError("nterms must name at least one size")
     return sizes
@@ -103,7 +103,7 @@ def _fold_labels(folds: Any, index: pd.Index, used: Any, seed: int) -> Ints:
     """Each row's fold, counted from 0; -1 for a row of no weight."""
     labels, n = np.full(len(used), -1), int(used.sum())
     if np.ndim(folds) == 0:
-        count = _checks.integer("folds", folds, 2, n)
+        count = checks.integer("folds", folds, 2, n)
         labels[used] = np.random.default_rng(seed).permutation(n) % count
         return labels
     if isinstance(folds, pd.Series) and folds.index.is_unique:

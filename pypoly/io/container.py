@@ -1,7 +1,6 @@
 """The saved-model file: a zip of one JSON document and its ``.npy`` arrays, with no pickle."""
 
 import contextlib
-import dataclasses
 import datetime
 import decimal
 import io
@@ -13,18 +12,18 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pypoly import _checks
+from pypoly._core import checks
 from pypoly.errors import DataError, LoadError
+from pypoly.io import schema
+from pypoly.io.schema import FORMAT_VERSION
+from pypoly.io.stored import Stored
 
-FORMAT_VERSION = 1
 _DOCUMENT = "model.json"
-_RECORDS: dict[str, type] = {}
-_TAGS: dict[type, str] = {}
 
 # Labels that JSON lacks: tag -> (type, reader of its text). A subclass precedes its base.
 _TEXTUAL: dict[str, tuple[type, Callable[[str], Any]]] = {
@@ -33,23 +32,6 @@ _TEXTUAL: dict[str, tuple[type, Callable[[str], Any]]] = {
     "decimal": (decimal.Decimal, decimal.Decimal),
     "uuid": (uuid.UUID, uuid.UUID),
 }
-
-Record = TypeVar("Record", bound=type)
-
-
-def record(tag: str) -> Callable[[Record], Record]:
-    """Let a dataclass be saved, as `tag` and its ``init`` fields by name.
-
-    The tag and the field names are part of the file format; the class's name and home are not.
-    A field holds JSON scalars, tuples, lists, dicts, numeric arrays, pandas indexes or records.
-    Loading calls the class, so ``__post_init__`` can refuse fields that do not fit together.
-    """
-
-    def register(cls: Record) -> Record:
-        _RECORDS[tag], _TAGS[cls] = cls, tag
-        return cls
-
-    return register
 
 
 def write(path: str | os.PathLike[str], model: Any) -> None:
@@ -86,10 +68,10 @@ def read(path: str | os.PathLike[str]) -> Any:
                 if document["format"] != "pypoly":
                     raise ValueError("another program's file")
                 version = document["version"]
-                if version == FORMAT_VERSION:
+                if version in range(1, FORMAT_VERSION + 1):
                     if document["checksum"] != _checksum(document["model"], archive):
                         raise ValueError("its parts were changed after it was saved")
-                    return _decode(document["model"], archive)
+                    return schema.restore(_decode(document["model"], archive), version)
                 if not version > FORMAT_VERSION:
                     raise ValueError(f"no format {version}")
         except Exception as error:  # damage can surface as any error of zip, JSON or a record
@@ -102,7 +84,7 @@ def read(path: str | os.PathLike[str]) -> Any:
 
 def _path(path: Any) -> Path:
     if not isinstance(path, str | os.PathLike):
-        raise _checks.invalid("path", "a file name", path)
+        raise checks.invalid("path", "a file name", path)
     return Path(path).expanduser()
 
 
@@ -135,9 +117,8 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
 
 
 def _take_apart(value: Any) -> tuple[str, Any]:
-    if type(value) in _TAGS:
-        names = [field.name for field in dataclasses.fields(value) if field.init]
-        return "record", [_TAGS[type(value)], {name: getattr(value, name) for name in names}]
+    if stored := schema.store(value):
+        return "record", [stored.tag, stored.fields]
     if isinstance(value, tuple):
         return "tuple", list(value)
     if isinstance(value, dict):
@@ -177,7 +158,7 @@ def _take_index_apart(index: pd.Index) -> tuple[str, Any]:
 
 
 _BUILDERS: dict[str, Callable[..., Any]] = {
-    "record": lambda tag, fields: _RECORDS[tag](**fields),
+    "record": Stored,
     "range": lambda start, stop, step, name: pd.RangeIndex(start, stop, step, name=name),
     "categories": lambda codes, categories, ordered, name: pd.Index(
         pd.Categorical.from_codes(codes, categories, ordered), name=name

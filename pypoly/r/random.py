@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pypoly._types import Floats, Ints
+from pypoly._core.types import Floats, Ints
 
 _DROPPED, _KEY_LENGTH = 51, 624
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pypoly import _checks
-from pypoly._jit import kernel
-from pypoly._types import Bools, Floats, Ints
+from pypoly._core import checks
+from pypoly._core.jit import kernel
+from pypoly._core.types import Bools, Floats, Ints
+from pypoly.data import as_numbers
 from pypoly.errors import ArgumentError, DataError, warn
-from pypoly.formula import as_numbers
 from pypoly.smoothers.base import Points
 from pypoly.smoothers.scaling import tame_exponent, usable_weights
 from pypoly.smoothers.supersmoother import WOOFER, SuperSmoother, half_width
@@ -64,11 +64,11 @@ def supsmu(
     array([2. , 2.5, 3. , 3.5, 4. ])
     """
     if isinstance(span, str) and span != "cv":
-        raise _checks.invalid("span", '"cv" or a number from 0 to 1', span)
+        raise checks.invalid("span", '"cv" or a number from 0 to 1', span)
     smoother = SuperSmoother(
-        span=0.0 if isinstance(span, str) else _checks.number("span", span, 0, 1),
-        bass=_checks.number("bass", bass, 0, 10),
-        period=1.0 if _checks.flag("periodic", periodic) else None,
+        span=0.0 if isinstance(span, str) else checks.number("span", span, 0, 1),
+        bass=checks.number("bass", bass, 0, 10),
+        period=1.0 if checks.flag("periodic", periodic) else None,
     )
     v, y, w = _finite_rows(x, y, wt)
     order = v.argsort()

@@ -10,8 +10,8 @@ from llvmlite.binding import add_symbol
 from numba import types
 from numba.extending import get_cython_function_address
 
-from pypoly._jit import subkernel
-from pypoly._types import Floats
+from pypoly._core.jit import subkernel
+from pypoly._core.types import Floats
 
 
 def _routine(library: str, name: str, arguments: int) -> Any:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pypoly.data.labels import number_label
+from pypoly.data.vector import Kind, Vector, coded
 from pypoly.errors import DataError
-from pypoly.formula.labels import number_label
-from pypoly.formula.vector import Kind, Vector, coded
 
 _NUMBERS = (Real, decimal.Decimal, np.bool_)
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
