@@ -91,9 +91,16 @@ class Summary(StatsmodelsSummary):
             if not frame.empty:
                 rows = [[_cell(value) for value in row] for row in frame.itertuples(name=None)]
                 self._blocks.append(_Block(name, rows, [_cell(label) for label in frame.columns]))
-        self._notes = [_cell(note) for note in notes]
         self.tables = [block.table(str) for block in self._blocks]
-        self.extra_txt = "\n".join(self._notes) or None
+        self.extra_txt = "\n".join(map(_cell, notes)) or None
+
+    def add_extra_txt(self, etext: Sequence[str]) -> None:
+        """Add lines of text below the notes, in every format."""
+        self.extra_txt = "\n".join([*self._notes, *([etext] if isinstance(etext, str) else etext)])
+
+    @property
+    def _notes(self) -> list[str]:
+        return [_cell(line) for line in (self.extra_txt or "").splitlines()]
 
     def __repr__(self) -> str:
         return self.as_text()
