@@ -1,6 +1,8 @@
 """The compiled cache, threads, forks and Ctrl-C."""
 
+import collections
 import contextlib
+import ctypes
 import multiprocessing
 import os
 import shutil
@@ -11,14 +13,23 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 
 from pypoly import ppr
+from pypoly._core.jit import kernel
 
 ROOT = Path(__file__).parents[1]
 POSIX = pytest.mark.skipif(os.name != "posix", reason="needs terminals, forks and signals")
-CALLEE = "from pypoly._core.jit import subkernel\n@subkernel\ndef answer():\n    return {}\n"
+CALLEE = """from pypoly._core.jit import subkernel
+from pypoly.constant import (
+    ANSWER,
+)
+@subkernel
+def answer():
+    return ANSWER
+"""
 CALLER = """from pypoly._core.jit import kernel
 from pypoly.callee import answer
 @kernel
@@ -30,10 +41,13 @@ ASK = "from pypoly.caller import ask; print(ask(), len(ask.stats.cache_hits))"
 
 @pytest.fixture
 def installed(tmp_path):
-    """A copy of the package, with a kernel whose callee is in another file."""
-    shutil.copytree(ROOT / "pypoly", tmp_path / "pypoly", ignore=shutil.ignore_patterns("__pyc*"))
+    """The package's core, with a kernel whose callee reads a constant from a third file."""
+    core, cached = Path("pypoly", "_core"), shutil.ignore_patterns("__pyc*")
+    shutil.copytree(ROOT / core, tmp_path / core, ignore=cached)
+    (tmp_path / "pypoly" / "__init__.py").touch()
     (tmp_path / "pypoly" / "caller.py").write_text(CALLER)
-    (tmp_path / "pypoly" / "callee.py").write_text(CALLEE.format(1))
+    (tmp_path / "pypoly" / "callee.py").write_text(CALLEE)
+    (tmp_path / "pypoly" / "constant.py").write_text("ANSWER = 1")
     return tmp_path
 
 
@@ -45,10 +59,46 @@ def ask(folder, stderr=None, **environment):
     return tuple(map(int, printed.split()))
 
 
-def test_an_upgrade_of_a_callee_invalidates_its_caller(installed):
-    assert [ask(installed), ask(installed)] == [(1, 0), (1, 1)]
-    (installed / "pypoly" / "callee.py").write_text(CALLEE.format(2))
+def cached(folder):
+    return sorted(folder.rglob("*.nb[ci]"))
+
+
+def test_a_kernel_is_compiled_again_only_if_what_it_embeds_changes(installed):
+    assert ask(installed) == (1, 0)
+    (installed / "pypoly" / "other.py").write_text(CALLER)
+    assert ask(installed) == (1, 1)
+    (installed / "pypoly" / "__pycache__" / "caller.ask-3.py311.nbi").touch()  # numba's own name
+    (installed / "pypoly" / "constant.py").write_text("ANSWER = 2")
     assert ask(installed) == (2, 0)
+    assert len(cached(installed)) == 1
+
+
+def test_a_damaged_file_or_another_processor_is_a_miss(installed):
+    ask(installed)
+    (file,) = cached(installed)
+    whole = file.read_bytes()
+    file.write_bytes(whole[:900] + bytes(8) + whole[908:-1])
+    assert ask(installed) == (1, 0)
+    assert ask(installed, NUMBA_CPU_NAME="generic") == (1, 0)
+    assert len(cached(installed)) == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="moves the user's cache by XDG_CACHE_HOME")
+def test_an_upgraded_zip_is_compiled_again(installed):
+    elsewhere, answers = installed / "elsewhere", []
+    elsewhere.mkdir()
+    for answer in (1, 1, 2):
+        (installed / "pypoly" / "constant.py").write_text(f"ANSWER = {answer}")
+        archive = shutil.make_archive(elsewhere / "package", "zip", installed, "pypoly")
+        answers.append(ask(elsewhere, PYTHONPATH=archive, XDG_CACHE_HOME=str(elsewhere)))
+    assert answers == [(1, 0), (1, 1), (2, 0)]
+
+
+def test_kernels_are_compiled_even_if_numba_is_told_not_to(installed):
+    lanes = "from pypoly._core.lanes import repeat\n" + CALLEE
+    lanes = lanes.replace("return ANSWER", "return int(max(repeat(7.0)[1], ANSWER))")
+    (installed / "pypoly" / "callee.py").write_text(lanes)
+    assert ask(installed, NUMBA_DISABLE_JIT="1") == (7, 0)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="moves the user's cache by XDG_CACHE_HOME")
@@ -113,3 +163,41 @@ pypoly.ppr(x, y, nterms=30, optlevel=3)
         time.sleep(1)
         process.send_signal(signal.SIGINT)
         assert b"KeyboardInterrupt" in process.communicate(timeout=20)[1]
+
+
+@POSIX
+def test_ctrl_c_in_a_kernel_that_returns_arrays_is_a_keyboard_interrupt():
+    @kernel
+    def slow(n):
+        total = 0.0
+        for i in range(n):
+            total += np.sin(i)
+        return np.empty(2), total, np.empty(2)
+
+    slow(1)
+    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.005)
+        slow(10_000_000)
+    signal.signal(signal.SIGVTALRM, previous)
+
+
+def test_a_kernel_may_not_return_a_named_tuple():
+    pair = collections.namedtuple("pair", "a b")
+    with pytest.raises(TypeError, match="named tuple"):
+        kernel(lambda: (1, pair(2, 3)))()
+
+
+@POSIX
+def test_ctrl_c_in_a_callback_of_the_compiler_is_not_lost():
+    @numba.extending.intrinsic
+    def interrupted(context):
+        ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))()  # swallows errors
+        return numba.int64(), lambda context, *_: context.get_constant(numba.int64, 1)
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    one = kernel(lambda: interrupted())
+    with pytest.raises(KeyboardInterrupt):
+        one()
+    assert signal.signal(signal.SIGINT, previous) is signal.default_int_handler
+    assert one() == 1

@@ -1,15 +1,19 @@
-"""The one way that pypoly compiles: exact arithmetic, no GIL, and a cache that is never stale."""
+"""The one way that pypoly compiles: exact arithmetic, no GIL, a cache, and a working Ctrl-C."""
 
 import contextlib
-import functools
-import hashlib
-import sys
-from collections.abc import Callable
-from pathlib import Path
+import gc
+import signal
+import threading
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+
+from pypoly._core.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,26 +21,24 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function, **options: bool) -> Function:
+def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use, and cache it on disk.
 
-    A constant that compiled code reads must live in a module that imports this one.
+    It may return numbers, arrays and plain tuples of them.
     """
-    dispatcher = numba.njit(nogil=True, **_OPTIONS, **options)(function)
-    # With no writable cache folder numba raises; every process then compiles for itself.
-    with contextlib.suppress(RuntimeError):
-        dispatcher._cache = _PackageCache(function)
-    return cast(Function, dispatcher)
+    return cast(Function, _AllocatingKernel(function))
 
 
 def inplace_kernel(function: Function) -> Function:
-    """A `kernel` that allocates nothing, and so is spared the cost of reference counts."""
-    return kernel(function, _nrt=False)
+    """A `kernel` that allocates nothing and returns only numbers, and so is cheaper to call."""
+    return cast(Function, _Kernel(function, _nrt=False))
 
 
 def subkernel(function: Function, **options: bool) -> Function:
     """Compile a function that only kernels call. It is cached inside them, and builds faster."""
-    register = numba.extending.register_jitable(no_cpython_wrapper=True, **_OPTIONS, **options)
+    register = numba.extending.register_jitable(
+        no_cpython_wrapper=True, pipeline_class=_PartCompiler, **_OPTIONS, **options
+    )
     return cast(Function, register(function))
 
 
@@ -45,27 +47,92 @@ def inlined(function: Function) -> Function:
     return subkernel(function, forceinline=True)
 
 
-class _PackageCache(FunctionCache):
-    """Numba's cache, keyed on all kernel sources, since a kernel embeds those that it calls."""
+class _Kernel(CPUDispatcher):
+    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
+        options = {"nopython": True, "nogil": True, **cast(Any, _OPTIONS), **options}
+        super().__init__(function, targetoptions=options)
+        # With no source to read, or no folder to write to, every process compiles for itself.
+        with contextlib.suppress(Exception):
+            self._cache = KernelCache(function)
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        self._cache_file._source_stamp = _source_digest()
+    def compile(self, sig: Any) -> Any:
+        with global_compiler_lock, _interrupt_deferred(), _compiler_settings():
+            return super().compile(sig)
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        compiled = super().load_overload(sig, target_context)
-        if compiled is None:
-            _announce_compiling()
-        return compiled
-
-
-@functools.cache
-def _source_digest() -> bytes:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    return hashlib.sha256(b"".join(text for text in sources if b"_core.jit" in text)).digest()
+    def add_overload(self, cres: Any) -> None:
+        if _has_named_tuple(cres.signature.return_type):
+            raise TypeError(f"{self.__name__} returns a named tuple, which crashes on Ctrl-C")
+        super().add_overload(cres)
 
 
-@functools.cache
-def _announce_compiling() -> None:
-    if sys.stderr is not None and sys.stderr.isatty():
-        print("pypoly: compiling for this machine; later runs use the cache.", file=sys.stderr)
+class _AllocatingKernel(_Kernel):
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        # Numba runs Python code to hand back an array, and so any signal handler that is due. It
+        # does not look for the handler's exception, which Python then wraps in SystemErrors.
+        try:
+            return super().__call__(*arguments, **named)
+        except SystemError as error:
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
+
+
+def _has_named_tuple(kind: Any) -> bool:
+    members = kind if isinstance(kind, numba.types.BaseTuple) else ()
+    return isinstance(kind, numba.types.BaseNamedTuple) or any(map(_has_named_tuple, members))
+
+
+@contextlib.contextmanager
+def _interrupt_deferred() -> Iterator[None]:
+    """Hold Ctrl-C back while LLVM works: raised in one of its callbacks, it would be lost."""
+    handler, caught = signal.getsignal(signal.SIGINT), []
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *arguments: caught.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if caught:
+            handler(*caught[0])
+
+
+@contextlib.contextmanager
+def _compiler_settings() -> Iterator[None]:
+    """Set NUMBA_DISABLE_JIT aside, since SIMD lanes and LAPACK calls exist only in compiled code.
+
+    Pause the garbage collector too, which would scan the compiler's objects over and over.
+    """
+    disabled, collecting = numba.config.DISABLE_JIT, gc.isenabled()
+    numba.config.DISABLE_JIT = False
+    gc.disable()
+    try:
+        yield
+    finally:
+        numba.config.DISABLE_JIT = disabled
+        if collecting:
+            gc.enable()
+
+
+class _PartLibrary(JITCodeLibrary):
+    """A subkernel's code. Numba would optimise and assemble it alone, and again in each caller."""
+
+    def _optimize_functions(self, ll_module: Any) -> None:
+        ll_module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _PartCompiler(Compiler):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        context = self.state.targetctx
+        self.state.library = _PartLibrary(context.codegen(), "subkernel")
+        # Numba wants a built-in function as the entry point, but uses it only as a key.
+        self.state.targetctx = context.subtarget(get_executable=lambda *_: object().__dir__)

@@ -7,18 +7,24 @@ repeated across them. LLVM splits them to suit any processor.
 """
 
 import operator
+import platform
 from collections.abc import Callable
 from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from pypoly._core.jit import Function
 
 Lanes = Any  # exists only in compiled code
 WIDTH = 8  # lanes that `load` reads
+
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+# Without the instruction, `multiply_add` is a slow call into the C library.
+HAS_FMA = "+fma" in _FEATURES.split(",") or platform.machine().lower() in ("arm64", "aarch64")
 
 
 class _Vector(types.Type):

@@ -8,7 +8,7 @@ an ordinary abscissa; the code that is then needless is compiled out.
 import numpy as np
 
 from pypoly._core.jit import inlined, subkernel
-from pypoly._core.lanes import Lanes, four, multiply_add, repeat
+from pypoly._core.lanes import HAS_FMA, Lanes, four, multiply_add, repeat
 from pypoly._core.types import Floats
 
 V = 3  # the abscissa's lane
@@ -103,7 +103,7 @@ def _divide(values: Lanes, total: float, w: Floats | None) -> Lanes:
     A quotient by a whole number T lies at least 1/(2T) of an ulp from any rounding boundary. The
     product with a double-length reciprocal is within 2⁻⁵⁰ of an ulp of it, so both round alike.
     """
-    if w is not None:
+    if w is not None or not HAS_FMA:
         return values / total
     reciprocal = repeat(1 / total)
     remainder = multiply_add(reciprocal, -total, 1.0) * reciprocal

@@ -114,7 +114,7 @@ def test_statistics_come_from_the_residuals_even_where_gof_does_not():
 def test_many_rows_are_fitted():
     x = np.random.default_rng(1).normal(size=(600_000, 2))
     fit = ppr(x, np.tanh(x @ [0.6, 0.8]), nterms=1)
-    np.testing.assert_allclose(fit.alpha["term 1"], [0.6, 0.8], atol=1e-3)
+    np.testing.assert_allclose(np.asarray(fit.alpha)[:, 0], [0.6, 0.8], atol=1e-3)
 
 
 @pytest.mark.parametrize(

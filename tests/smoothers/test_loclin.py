@@ -72,5 +72,5 @@ def test_the_chosen_bandwidth_follows_the_signal(curve):
 def test_ppr_finds_the_directions(two_ridges):
     x, y, directions = two_ridges
     fit = ppr(x, y, nterms=2, max_terms=3, optlevel=3, sm_method="loclin")
-    assert np.abs(directions.T @ fit.alpha.to_numpy()).max(axis=1).min() > 0.995
+    assert np.abs(directions.T @ np.asarray(fit.alpha)).max(axis=1).min() > 0.995
     assert fit.rsquared > 0.98
