@@ -10,7 +10,17 @@ import numpy
 
 from reference_outputs.exchange import run_r
 
-PARTS = ("stagewise", "interfaces", "scale", "components", "joint", "peers")
+PARTS = (
+    "stagewise",
+    "interfaces",
+    "scale",
+    "components",
+    "joint",
+    "arena",
+    "inference",
+    "r_files",
+    "peers",
+)
 
 chosen = sys.argv[1:] or PARTS
 if not set(chosen) <= set(PARTS):

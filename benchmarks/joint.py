@@ -99,7 +99,7 @@ def trial(study: Study, random: np.random.Generator) -> list[float]:
     new, observed = study.draw(random, 200)
     frame, truth = fit.get_prediction(new).summary_frame(), study.truth(new)
     directions = joint_data.DIRECTIONS[: len(study.curves)]
-    cosines = directions @ fit.alpha.to_numpy()
+    cosines = directions @ np.asarray(fit.alpha)
     bounds, covered = fit.conf_int().to_numpy().reshape(fit.nterms, -1, 2), 0
     for m, match in zip(*linear_sum_assignment(-np.abs(cosines)), strict=True):
         true = np.sign(cosines[m, match]) * directions[m]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pypoly.errors import PypolyError, PypolyWarning
 
 if TYPE_CHECKING:
+    from pypoly import r
     from pypoly.components import (
         InitialData,
         Loss,
@@ -21,9 +22,7 @@ if TYPE_CHECKING:
         procrustes,
     )
     from pypoly.io.load import load
-    from pypoly.pursuit.api import ppr
-    from pypoly.pursuit.joint.results import JointResults
-    from pypoly.pursuit.results import PPRResults
+    from pypoly.pursuit.api import JointResults, PPRResults, ppr
     from pypoly.smoothers.supsmu import supsmu
 
 __version__ = "0.1.0"
@@ -46,14 +45,15 @@ __all__ = [
     "polypca",
     "ppr",
     "procrustes",
+    "r",
     "supsmu",
 ]
 
 # A name's module is imported on first use, so a program pays only for what it calls.
 # The names not listed here live in `components`.
 _HOMES = {
-    "JointResults": "pursuit.joint.results",
-    "PPRResults": "pursuit.results",
+    "JointResults": "pursuit.api",
+    "PPRResults": "pursuit.api",
     "load": "io.load",
     "ppr": "pursuit.api",
     "supsmu": "smoothers.supsmu",
@@ -63,6 +63,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'pypoly' has no attribute {name!r}")
+    if name == "r":
+        return import_module("pypoly.r")
     home = import_module(f"pypoly.{_HOMES.get(name, 'components')}")
     value = globals()[name] = getattr(home, name)
     return value

@@ -1,11 +1,11 @@
 """What every fitting method takes and returns: a sample in, a sum of ridge terms out."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
-from pypoly._core.types import Floats
+from pypoly._core.types import Floats, Ints
 from pypoly.io.schema import record
 from pypoly.pursuit.projection import as_columns, project
 
@@ -20,6 +20,8 @@ class Sample:
     y: Floats  # rows × responses
     w: Floats  # case weights
     ww: Floats  # response weights
+    offset: Floats | None = None  # by row, on the scale of the link
+    groups: Ints | None = None  # rows of one code are not independent
 
 
 class Curve(Protocol):
@@ -61,6 +63,8 @@ class Fit:
     ys: float
     gofn: dict[int, float]  # goodness of fit by number of terms, for each size that was fitted
 
+    rescaled: ClassVar[bool] = False
+
     def __post_init__(self) -> None:
         shapes = {(term.direction.shape, term.coefficients.shape) for term in self.terms}
         if len(shapes) > 1 or any(each != self.yb.shape for _, each in shapes):
@@ -87,9 +91,21 @@ class Fit:
         total += self.yb
         return total
 
+    def mean(self, x: Floats, offset: Floats | None = None) -> Floats:
+        """The response's mean at the rows of `x`."""
+        return self.predict(x) if offset is None else self.predict(x) + offset[:, None]
+
     def contributions(self, x: Floats) -> Floats:
         """What each term adds to `yb`, as rows × responses × terms."""
         parts = np.empty((len(x), len(self.yb), len(self.terms)))
         for m, (term, projection) in enumerate(zip(self.terms, self.projections(x), strict=True)):
             parts[:, :, m] = term.curve(projection)[:, None] * (self.ys * term.coefficients)
         return parts
+
+
+@record("rescaled-fit")
+@dataclass(frozen=True)
+class RescaledFit(Fit):
+    """A fit by R's method to rescaled weights and columns, which was far better than R's own."""
+
+    rescaled = True

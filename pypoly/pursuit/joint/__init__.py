@@ -8,7 +8,7 @@ __all__ = ["JointFit", "fit_joint", "most_terms"]
 
 _MOST_TERMS = 8  # unless more are asked for
 _OVERSHOOT = 2  # terms fitted beyond a given number, and then pruned
-_MOST_PREDICTORS = 500
+MOST_PREDICTORS = 500
 _MOST_RESPONSES = 100
 _MOST_PARAMETERS = 5000  # each step factorises a matrix of about this order
 
@@ -44,9 +44,9 @@ def fit_joint(
 def _check_size(sample: Sample, terms: int) -> None:
     (n, p), q = sample.x.shape, sample.y.shape[1]
     free = min(p, n - 1)
-    if free > _MOST_PREDICTORS:
+    if free > MOST_PREDICTORS:
         raise DataError(
-            f'method="joint" takes at most {_MOST_PREDICTORS} predictors, unless there are no more '
+            f'method="joint" takes at most {MOST_PREDICTORS} predictors, unless there are no more '
             f"rows than that, but there are {p:,}"
         )
     if q > _MOST_RESPONSES:

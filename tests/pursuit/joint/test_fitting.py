@@ -34,7 +34,7 @@ def test_finds_two_ridges_and_their_number(two_ridges):
     x, y, directions = two_ridges
     fit = joint(x, y)
     assert fit.nterms == 2
-    np.testing.assert_allclose(np.abs(np.diag(directions.T @ fit.alpha.to_numpy())), 1, atol=1e-3)
+    np.testing.assert_allclose(np.abs(np.diag(directions.T @ np.asarray(fit.alpha))), 1, atol=1e-3)
     assert fit.scale == pytest.approx(0.04, rel=0.2)
 
 
@@ -42,13 +42,13 @@ def test_terms_have_the_form_of_rs(two_ridges):
     x, y, _ = two_ridges
     weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
     fit = joint(x, y, weights=weights)
-    alpha = fit.alpha.to_numpy()
+    alpha = np.asarray(fit.alpha)
     curves = np.array([fit.ridge(m + 1)(x @ alpha[:, m]) for m in range(fit.nterms)])
     np.testing.assert_allclose(np.linalg.norm(alpha, axis=0), 1)
     np.testing.assert_allclose(np.average(curves, axis=1, weights=weights), 0, atol=1e-6)
     np.testing.assert_allclose(np.average(curves**2, axis=1, weights=weights), 1, atol=1e-6)
-    np.testing.assert_allclose(fit.yb + fit.beta.to_numpy() @ curves, fit.fittedvalues)
-    assert fit.beta.is_monotonic_decreasing
+    np.testing.assert_allclose(fit.yb + np.asarray(fit.beta) @ curves, fit.fittedvalues)
+    assert (np.diff(fit.beta) <= 0).all()
     assert fit.beta.min() > 0
     assert fit.gof == pytest.approx(weights @ fit.resid**2)
     assert fit.gofn[1] > 5 * fit.gofn[2] > 2 * fit.gofn[3]
@@ -124,7 +124,7 @@ def test_ww_chooses_the_response_that_a_term_serves():
     x, y = single_index()
     both = np.column_stack([y, x[:, 2] ** 2 + (y - wave(x))[::-1]])
     first, second = (
-        joint(x, both, nterms=1, ww=ww).alpha.to_numpy()[:, 0] for ww in ([1, 0], [0, 1])
+        np.asarray(joint(x, both, nterms=1, ww=ww).alpha)[:, 0] for ww in ([1, 0], [0, 1])
     )
     assert abs(first @ DIRECTION) > 0.99
     assert abs(second[2]) > 0.99
