@@ -82,7 +82,7 @@ class ProjectionPursuitRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator
             options["nterms"] = 1 if self.max_terms == 1 else 2
         weights = None if sample_weight is None else np.asarray(sample_weight)
         self.results_ = ppr(_named(self, X), y, weights=weights, **options)
-        self.components_ = self.results_.alpha.to_numpy().T
+        self.components_ = np.asarray(self.results_.alpha).T
         self._response_shape = y.shape[1:]
         return self
 

@@ -4,13 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from pypoly.errors import ArgumentError
-from pypoly.pursuit.diagnostics import warn_about
-from pypoly.pursuit.joint import JointFit
-from pypoly.pursuit.joint.results import JointResults
-from pypoly.pursuit.joint.standard import in_unit_ranges
-from pypoly.pursuit.methods import fit_sample, make_sample
 from pypoly.pursuit.model import PPRModel
-from pypoly.pursuit.results import PPRResults
+from pypoly.pursuit.results import JointResults, PPRResults, fit_model
+
+__all__ = ["JointResults", "PPRResults", "ppr"]
 
 
 def ppr(
@@ -112,10 +109,8 @@ def ppr(
     >>> import numpy as np
     >>> x = np.random.default_rng(0).normal(size=(200, 2))
     >>> fit = ppr(x, np.tanh(3 * x[:, 0] + 4 * x[:, 1]), nterms=1)
-    >>> fit.alpha.round(2)
-        term 1
-    x1     0.6
-    x2     0.8
+    >>> fit.alpha[:, 0].round(2)
+    array([0.6, 0.8])
     """
     arguments = dict(locals())
     arguments |= arguments.pop("unknown")
@@ -124,15 +119,3 @@ def ppr(
             raise ArgumentError("the formula or its data were given twice")
         arguments |= {"formula": x, "data": data if y is None else y, "x": None, "y": None}
     return fit_model(PPRModel.of(arguments))
-
-
-def fit_model(model: PPRModel) -> PPRResults:
-    """Fit a model whose arguments have been checked."""
-    options = model.options
-    sample = make_sample(model.exog, model.responses, model.weights, options)
-    fit = fit_sample(sample, options)
-    if not options.average:
-        if options.method == "joint":
-            sample = in_unit_ranges(sample)  # it does not mind units, so they deserve no warning
-        warn_about(sample, fit, options.nterms or 0, model.exog_names)
-    return JointResults(model, fit) if isinstance(fit, JointFit) else PPRResults(model, fit)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pypoly._core.moments import weighted_mean
 from pypoly._core.types import Floats
 from pypoly.errors import ArgumentError, DataError
 from pypoly.pursuit.joint import fit_joint
@@ -48,8 +49,7 @@ def fit_sample(sample: Sample, options: Options) -> Fit:
             progress=options.progress,
         )
     if not varies:
-        yb = sample.y[0] + np.average(sample.y - sample.y[0], axis=0, weights=sample.w)
-        return Fit((), yb, 0.0, {0: 0.0})
+        return Fit((), weighted_mean(sample.y, sample.w), 0.0, {0: 0.0})
     assert options.nterms is not None
     return fit_stagewise(
         Sample(sample.x, sample.y, usable_weights(sample.w), sample.ww),

@@ -9,12 +9,15 @@ import numpy as np
 import pandas as pd
 
 from pypoly._core import checks
+from pypoly._core.moments import weighted_mean
 from pypoly._core.types import Floats
 from pypoly.errors import ArgumentError
 from pypoly.formula import ModelData, Rows, from_arrays, from_formula, update_formula
 from pypoly.io.schema import record
 from pypoly.pursuit import options as fit_options
+from pypoly.pursuit.methods import make_sample
 from pypoly.pursuit.options import Options
+from pypoly.pursuit.terms import Sample
 
 _FORMULA_ONLY = ("formula", "data", "contrasts", "context")
 _DATA_ARGUMENTS = frozenset({*_FORMULA_ONLY, "x", "y", "weights", "subset", "na_action"})
@@ -134,6 +137,17 @@ class PPRModel:
         return list(names) if self.responses.shape[1] > 1 else self.data.response or names[0]
 
     @property
+    def response_names(self) -> list[str]:
+        """A name for each column of `responses`."""
+        names = self.endog_names
+        return [names] if isinstance(names, str) else names
+
+    @property
+    def sample(self) -> Sample:
+        """The rows that carry weight."""
+        return make_sample(self.exog, self.responses, self.weights, self.options)
+
+    @property
     def weights(self) -> Floats | None:
         return self.data.weights
 
@@ -175,7 +189,7 @@ class PPRModel:
 
     def mean_square(self, residuals: Floats) -> float:
         """The mean of `row_errors` under the case weights."""
-        return float(np.average(self.row_errors(residuals), weights=self.relative_weights))
+        return float(weighted_mean(self.row_errors(residuals), self.case_weights))
 
     def __repr__(self) -> str:
         """The call, as far as it can be written down."""

@@ -7,7 +7,7 @@ from distributed import Client
 from pypoly import PypolyError, ppr
 from reference_outputs.exchange import dataset
 
-METHODS = [{"sm_method": "spline", "max_terms": 3, "optlevel": 3}, {"method": "joint"}]
+METHODS = [{"sm_method": "gcv", "max_terms": 3, "optlevel": 3}, {"method": "joint"}]
 
 
 @pytest.fixture(params=METHODS, ids=["stagewise", "joint"])
@@ -43,10 +43,31 @@ def test_bootstrap_aligns_terms_and_signs(fit):
 def test_bootstrap_intervals_hold_the_true_mean(fit, two_ridges):
     x, _, directions = two_ridges
     first, second = (x @ directions).T
-    truth, table = 3 * np.tanh(first) + second**2, fit.bootstrap(40).predict(x, alpha=0.01)
+    truth, table = 3 * np.tanh(first) + second**2, fit.bootstrap(60).predict(x, alpha=0.01)
     assert np.array_equal(table["mean"], fit.fittedvalues)
-    assert ((table["mean_ci_lower"] < truth) & (truth < table["mean_ci_upper"])).mean() > 0.5
+    assert ((table["mean_ci_lower"] < truth) & (truth < table["mean_ci_upper"])).mean() > 0.95
     assert table["mean_se"].median() < 0.1
+
+
+def test_bootstrap_does_not_drift_along_the_sum_of_the_dummies():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": random.normal(size=200), "b": np.arange(200) % 2})
+    frame["f"] = frame["b"].map({0: "a", 1: "b"})
+    frame["y"] = np.tanh(frame["x"] / 3 + frame["b"]) + 0.1 * random.normal(size=200)
+    fits = [ppr(f"y ~ {name} + x", frame, nterms=1, sm_method="spline") for name in "fb"]
+    full, coded = (fit.bootstrap(40).params["term 1"] for fit in fits)
+    np.testing.assert_allclose(full["fa"] + full["fb"], fits[0].alpha.iloc[:2, 0].sum())
+    ratios = (full["fb"] - full["fa"]) / full["x"], coded["b"] / coded["x"]
+    assert ratios[0].median() == pytest.approx(3, rel=0.15)
+    assert ratios[0].std() == pytest.approx(ratios[1].std(), rel=0.3)
+    assert full.std().max() < 0.05
+
+
+def test_a_level_that_a_resample_lacks_has_no_entry():
+    frame = dataset("mtcars").assign(rare=["yes"] + ["no"] * 31)
+    params = ppr("mpg ~ wt + hp + rare", frame, nterms=1).bootstrap(30).params["term 1"]
+    assert 5 < params["rareyes"].isna().sum() < 18  # a row is left out of 36% of resamples
+    assert params["wt"].notna().all()
 
 
 def test_bootstrap_keeps_labels_for_several_responses():

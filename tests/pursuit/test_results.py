@@ -50,8 +50,8 @@ def test_the_model_is_the_sum_of_its_ridges(fit):
 def test_a_ridge_is_flat_outside_and_has_the_true_slope_inside():
     x = np.linspace(0, 3, 500)
     fit = ppr(x, np.sin(x), nterms=1, sm_method="gcv")
-    ridge, sign, inside = fit.ridge(1), fit.alpha.iloc[0, 0], np.linspace(0.3, 2.7, 9)
-    slopes = sign * fit.beta.iloc[0] * ridge.derivative(sign * inside)
+    ridge, sign, inside = fit.ridge(1), fit.alpha[0, 0], np.linspace(0.3, 2.7, 9)
+    slopes = sign * fit.beta[0] * ridge.derivative(sign * inside)
     np.testing.assert_allclose(slopes, np.cos(inside), atol=0.05)
     assert (ridge(-99), ridge(99), ridge.derivative(99)) == (ridge.y[0], ridge.y[-1], 0)
     with pytest.raises(PypolyError, match="from 1 to 1"):
@@ -83,6 +83,16 @@ def test_arrays_give_arrays_and_are_not_touched(two_ridges):
     fit.fittedvalues[:] = 0
     assert np.array_equal(fit.predict(x), fit.fittedvalues)
     assert fit.predict(x[:0]).shape == (0,)
+
+
+def test_the_fields_of_a_fit_to_bare_arrays_are_arrays(two_ridges):
+    x, y, directions = two_ridges
+    fit, named = (ppr(rows, y, nterms=2) for rows in (x, pd.DataFrame(x, columns=list("abc"))))
+    assert abs(fit.alpha[:, 0] @ directions).max() > 0.99
+    assert (fit.beta[0], fit.edf[1]) == (named.beta["term 1"], named.edf["term 2"])
+    both = ppr(x, np.column_stack([y, -y]), nterms=1)
+    assert both.beta[0, 0] == -both.beta[1, 0]
+    assert both.yb[1] == pytest.approx(-y.mean())
 
 
 def test_exclude_pads_with_nan():

@@ -2,6 +2,7 @@ import csv
 import io
 import xml.etree.ElementTree as ET
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from statsmodels.iolib.summary import Summary
@@ -64,7 +65,9 @@ def test_ridges_are_drawn_over_their_partial_residuals(fit):
 
 def test_other_plots_come_on_request(fit):
     first, _, gof, residuals = fit.plot(["directions", "gof", "residuals"]).axes
-    assert [bar.get_width() for bar in first.patches] == list(fit.alpha["term 1"])
+    standard = fit.alpha["term 1"] * fit.model.exog.std(axis=0)
+    widths = [bar.get_width() for bar in first.patches]
+    np.testing.assert_allclose(widths, standard / np.linalg.norm(standard))
     assert np.array_equal(gof.lines[0].get_ydata(), fit.gofn)
     assert np.array_equal(residuals.collections[0].get_offsets().T, [fit.fittedvalues, fit.resid])
     with pytest.raises(PypolyError, match="which"):
@@ -75,3 +78,22 @@ def test_names_are_not_read_as_mathematics(oddly_named):
     figure = oddly_named.plot("all")
     figure.canvas.draw()
     assert [label.get_text() for label in figure.axes[1].get_yticklabels()] == NAMES
+
+
+def test_plots_go_on_the_axes_given(fit):
+    figure, axes = plt.subplots(2, 2)
+    assert fit.plot(ax=axes[0]) is fit.plot("gof", ax=axes[1, 0]) is figure
+    assert fit.cross_validate(2).plot(ax=axes[1, 1]) is figure
+    assert all(ax.lines for ax in axes.flat)
+    assert plt.get_fignums() == [figure.number]
+    with pytest.raises(PypolyError, match="ax must be 2 matplotlib Axes"):
+        fit.plot(ax=axes[0, 0])
+
+
+def test_extra_text_reaches_every_format(fit):
+    summary = fit.summary()
+    summary.add_extra_txt(["Cores are <i>clustered"])
+    for text in (summary.as_text(), summary.as_html(), summary.as_latex(), summary.as_csv()):
+        assert "Cores are" in text
+        assert "Call:" in text
+    assert "<i>" not in summary.as_html()

@@ -2,45 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pypoly._core import checks
+from pypoly._core.moments import weighted_mean
 from pypoly._core.types import Bools, Floats
 from pypoly.data import as_numbers
 from pypoly.errors import UnavailableError
 from pypoly.formula import ModelData, Rows
-from pypoly.io.schema import record
+from pypoly.pursuit.fitted import FittedModel
 from pypoly.pursuit.joint import JointFit, most_terms, ridges
 from pypoly.pursuit.joint.posterior import Posterior
 from pypoly.pursuit.model import PPRModel
-from pypoly.pursuit.results import PPRResults
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from pypoly.report.summary import Summary
-
-_FEW_DEGREES = 5.0  # of freedom left, below which the summary doubts its own intervals
+_EXACT = 1e-14  # a standard error that is only rounding
 _STATISTICS = ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper", "obs_ci_lower", "obs_ci_upper"]
 
 
-@record("joint-results")
 @dataclass(frozen=True, eq=False, repr=False)
-class JointResults(PPRResults):
-    """What ``ppr(..., method="joint")`` returns: all of `PPRResults`, and inference.
-
-    Standard errors allow for uneven noise and for the bias of smoothing, and take the number of
-    terms as known. An averaged model has none, and raises `UnavailableError` for them.
-
-    `yb` is the weighted mean of the fitted values. It differs a little from that of the response
-    if the noise is uneven, because the fit then leans on the quieter rows.
-    """
+class JointStatistics(FittedModel):
+    """What the joint method adds to the fields: a likelihood, standard errors and intervals."""
 
     fit: JointFit
 
@@ -62,9 +49,13 @@ class JointResults(PPRResults):
 
     @property
     def tvalues(self) -> pd.Series:
-        """`params` over their standard errors; NaN for an entry that is not estimated."""
-        errors = self.bse
-        return (self.params / errors.where(errors > 0)).rename("tvalues")
+        """Each entry of a direction over its standard error, both in standard units.
+
+        So it does not depend on the predictors' units, as ``params / bse`` would. The dummies of a
+        factor are compared with its first level. NaN for an entry that is not estimated.
+        """
+        coef, se = self._standard["coef"], self._standard["se"]
+        return (coef / se.where(se > _EXACT)).rename("tvalues")
 
     @property
     def pvalues(self) -> pd.Series:
@@ -79,12 +70,10 @@ class JointResults(PPRResults):
         return self.nobs - self._posterior.edf
 
     @property
-    def scale(self) -> float | pd.Series:
+    def scale(self) -> Any:
         """The weighted sum of squared residuals over `df_resid`, for each response."""
         variance = self.model.case_weights @ self._residuals**2 / self.df_resid
-        if len(variance) == 1:
-            return float(variance[0])
-        return pd.Series(variance, self.model.endog_names, name="scale")
+        return self._per_response(variance, "scale")
 
     @property
     def aic(self) -> float:
@@ -153,54 +142,6 @@ class JointResults(PPRResults):
             self.model, rows, self.df_resid, mean, error, noise, self._is_outside(rows.x)
         )
 
-    def summary(self) -> Summary:
-        """Summarise the fit, with a table of estimates and standard errors for each direction.
-
-        Returns
-        -------
-        Summary
-            A statsmodels summary with ``as_text``, ``as_html``, ``as_latex`` and ``as_csv``.
-        """
-        from pypoly.report import pursuit
-
-        if average := self.model.options.average:
-            note = "An average is for prediction: its terms have no meaning one by one."
-            return pursuit.assemble(self, {"Averaged fits": average}, {}, [note])
-        if not self.nterms:
-            return pursuit.assemble(self, {}, {}, ["The response is constant."])
-        facts = {
-            "Df Residuals": f"{self.df_resid:.1f}",
-            "AIC": f"{self.aic:.1f}",
-            "Noise": "uneven" if len(self._posterior.unevenness.chosen) else "even",
-            "Covariance Type": "sandwich",
-        }
-        notes = ["Directions have unit length. Intervals take the number of terms as known."]
-        if self.df_resid < _FEW_DEGREES:
-            notes.append("The model nearly interpolates the data, so its intervals are rough.")
-        tables = self._direction_tables() | pursuit.term_tables(self)
-        return pursuit.assemble(self, facts, tables, notes)
-
-    def plot(self, which: str | Sequence[str] | None = None) -> Figure:
-        """Draw the fit, with 95% pointwise bands around the ridge functions.
-
-        Parameters
-        ----------
-        which : str or sequence of str, optional
-            Any of "ridge" (the default), "directions", "gof" and "residuals"; or "all".
-            An averaged model has only "residuals".
-
-        Returns
-        -------
-        matplotlib.figure.Figure
-        """
-        if not self.model.options.average:
-            return super().plot("ridge" if which is None else which)
-        if which not in (None, "all", "residuals", ["residuals"], ("residuals",)):
-            raise UnavailableError(
-                'an averaged model can draw only "residuals": its terms have no meaning one by one'
-            )
-        return super().plot("residuals")
-
     @property
     def _posterior(self) -> Posterior:
         if self.fit.posterior is not None:
@@ -216,23 +157,8 @@ class JointResults(PPRResults):
     def _direction_root(self) -> Floats:
         return self._posterior.direction_root()
 
-    def _direction_tables(self) -> dict[str, pd.DataFrame]:
-        interval = self.conf_int()
-        columns = {
-            "coef": (self.params, "#.4g"),
-            "std err": (self.bse, "#.3g"),
-            "t": (self.tvalues, "#.4g"),
-            "P>|t|": (self.pvalues, ".3f"),
-            "[0.025": (interval["lower"], "#.3g"),
-            "0.975]": (interval["upper"], "#.3g"),
-        }
-        table = pd.DataFrame(
-            {
-                name: values.map(f"{{:{form}}}".format, na_action="ignore")
-                for name, (values, form) in columns.items()
-            }
-        )
-        return {f"Direction of {term}": table.loc[term] for term in self._term_names}
+    def _root(self, m: int) -> Floats:
+        return np.split(self._direction_root, self.nterms)[m]
 
     def _is_outside(self, x: Floats) -> Bools:
         """Rows with a predictor, or a projection, beyond the range of the fitted rows."""
@@ -243,7 +169,7 @@ class JointResults(PPRResults):
     def _band(self, m: int, projections: Floats) -> Floats:
         posterior, curve = self._posterior, ridges.spline(self.fit.terms[m - 1])
         fitted = self.fit.projections(self.model.exog)[m - 1]
-        centre = np.average(curve.basis(fitted), axis=0, weights=self.model.case_weights)
+        centre = weighted_mean(curve.basis(fitted), self.model.case_weights)
         # The published curve is the working one over this factor, less a constant.
         working = ridges.spline(posterior.working.terms[m - 1])
         factor = np.ptp(working.coefficients) / np.ptp(curve.coefficients)

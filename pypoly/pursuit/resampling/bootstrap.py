@@ -1,26 +1,24 @@
 """Percentile intervals from refits to resampled rows."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pypoly._core import checks
+from pypoly._core.moments import standardised
 from pypoly._core.parallel import run_jobs
 from pypoly._core.types import Floats
 from pypoly.errors import DataError, UnavailableError
+from pypoly.pursuit.directions import Geometry
+from pypoly.pursuit.fitted import FittedModel
 from pypoly.pursuit.methods import fit_sample, make_sample
 from pypoly.pursuit.options import Options
 from pypoly.pursuit.stagewise.curve import PointCurve
 from pypoly.pursuit.terms import Fit
-
-if TYPE_CHECKING:
-    from pypoly.pursuit.results import PPRResults
 
 MOST_RESAMPLES = 100_000
 _ATTEMPTS = 20  # at drawing a resample that can be fitted
@@ -38,28 +36,32 @@ class Bootstrap:
         The fit to all rows.
     """
 
-    results: PPRResults
+    results: FittedModel
     refits: tuple[Fit, ...]
+    _drawn: tuple[np.ndarray, ...]  # a bit for each row: whether the resample holds it
 
     @cached_property
     def params(self) -> pd.DataFrame:
         """The directions of each refit, in rows, with terms matched and signs aligned to the fit.
 
-        A term is NaN in a refit that found fewer.
+        What the data cannot identify, such as the sum of the first factor's entries, is held at
+        the fit's value. A term is NaN in a refit that lacks it, and so is a level that was not
+        drawn.
         """
         from scipy.optimize import linear_sum_assignment
 
         if self.results.model.options.average:
             raise UnavailableError("an averaged model has no directions to compare; use predict()")
-        x, fit = self.results.model.exog, self.results.fit
-        original = _standardised(fit.projections(x))
-        draws = np.full((len(self.refits), len(fit.terms), x.shape[1]), np.nan)
-        for draw, refit in zip(draws, self.refits, strict=True):
+        results, x = self.results, self.results.model.exog
+        original, directions = standardised(results._projections.T)[0], results._directions
+        draws = np.full((len(self.refits), *directions.shape), np.nan)
+        for draw, refit, drawn in zip(draws, self.refits, self._drawn, strict=True):
             # Correlation, unlike the angle between directions, ignores the predictors' units.
-            correlation = original @ _standardised(refit.projections(x)).T
+            correlation = original.T @ standardised(refit.projections(x).T)[0]
             for m, match in zip(*linear_sum_assignment(-np.abs(correlation)), strict=True):
                 draw[m] = np.copysign(1.0, correlation[m, match]) * refit.terms[match].direction
-        return pd.DataFrame(draws.reshape(len(draws), -1), columns=self.results.params.index)
+            draw[:] = Geometry(x[np.flatnonzero(np.unpackbits(drawn))]).pinned(draw, directions)
+        return pd.DataFrame(draws.reshape(len(draws), -1), columns=results.params.index)
 
     @property
     def bse(self) -> pd.Series:
@@ -121,7 +123,7 @@ class Bootstrap:
 
 
 def bootstrap(
-    results: PPRResults, n_boot: int, seed: int, n_jobs: int | None, progress: bool | None
+    results: FittedModel, n_boot: int, seed: int, n_jobs: int | None, progress: bool | None
 ) -> Bootstrap:
     """See `PPRResults.bootstrap`."""
     model, options = results.model, results.model.options
@@ -130,11 +132,14 @@ def bootstrap(
     weights = model.case_weights
     size = options.nterms if options.average else max(results.nterms, 1)
     work = partial(_refit, model.exog, model.responses, weights, options.for_refit(size))
-    refits = run_jobs(work, seeds, label="bootstrap", n_jobs=n_jobs, progress=progress)
-    return Bootstrap(results, tuple(refits))
+    done = run_jobs(work, seeds, label="bootstrap", n_jobs=n_jobs, progress=progress)
+    refits, drawn = zip(*done, strict=True)
+    return Bootstrap(results, refits, drawn)
 
 
-def _refit(x: Floats, y: Floats, w: Floats, options: Options, seed: np.random.SeedSequence) -> Fit:
+def _refit(
+    x: Floats, y: Floats, w: Floats, options: Options, seed: np.random.SeedSequence
+) -> tuple[Fit, np.ndarray]:
     """Fit one resample.
 
     A row drawn twice gets twice the weight. As two rows it would predict itself when the smoother
@@ -154,14 +159,8 @@ def _refit(x: Floats, y: Floats, w: Floats, options: Options, seed: np.random.Se
             else term
             for term in fit.terms
         )
-        return Fit(terms, fit.yb, fit.ys, fit.gofn)
+        return Fit(terms, fit.yb, fit.ys, fit.gofn), np.packbits(counts > 0)
     raise DataError(f"the data are too few to resample: {cause}")
-
-
-def _standardised(projections: Floats) -> Floats:
-    centred = projections - projections.mean(axis=1, keepdims=True)
-    norms = np.hypot.reduce(centred, axis=1, keepdims=True)
-    return centred / np.where(norms, norms, 1.0)
 
 
 def _tails(alpha: float) -> list[float]:

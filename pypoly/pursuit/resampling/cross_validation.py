@@ -40,16 +40,26 @@ class CrossValidation:
         """The number of terms with the least error."""
         return int(self.table["mse"].idxmin())
 
-    def plot(self) -> Figure:
+    def plot(self, *, ax: Any = None) -> Figure:
         """Draw the error, with its standard error, by number of terms.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+            Where to draw.
 
         Returns
         -------
         matplotlib.figure.Figure
         """
-        from pypoly.report import pursuit_plots
+        from pypoly.report import grid, pursuit_plots
 
-        return pursuit_plots.plot_cross_validation(self)
+        figure, (ax,) = grid.panels(1, ax)
+        error, se = self.table.to_numpy().T
+        pursuit_plots.held_out(
+            ax, list(map(str, self.table.index)), error, se, "mean squared error"
+        )
+        return figure
 
     def __repr__(self) -> str:
         return f"{self.table}\nLeast error: nterms={self.best}"

@@ -1,0 +1,66 @@
+"""Directions, rid of what the data cannot tell: the predictors' units and their dependences.
+
+The first factor keeps all its dummies. They sum to 1, so adding one number to all their entries
+changes no fit; and the same holds along any other linear dependence.
+"""
+
+import numpy as np
+
+from pypoly._core.moments import standardised
+from pypoly._core.types import Floats
+
+_SINGULAR = 1e-11  # an eigenvalue of the correlation matrix
+_INVOLVED = 1e-4  # an entry of its eigenvector
+
+
+class Geometry:
+    """The spreads and correlations of the predictors `x`."""
+
+    def __init__(self, x: Floats) -> None:
+        z, self.spread = standardised(x)
+        self._rows, self._correlation = len(z), z.T @ z / len(z)
+
+    def standard(self, direction: Floats, root: Floats | None = None) -> tuple[Floats, Floats]:
+        """A direction of length 1 in standard deviations, and its entries' standard errors.
+
+        ``root @ root.T`` is the covariance of `direction`. The first of any dependent columns gets
+        the entry 0, so the others are differences from it, as under R's treatment contrasts.
+        """
+        values = direction[:, None] if root is None else np.column_stack([direction, root])
+        values = values * self.spread[:, None]
+        used = np.flatnonzero(values.any(axis=1))
+        if len(used) < self._rows:  # or else every column depends on the others
+            values[used] = _against_first(values[used], _null(self._correlation[used][:, used]))
+        values /= np.hypot.reduce(values[:, 0]) or 1.0
+        unit, change = values[:, 0], values[:, 1:]
+        return unit, np.linalg.norm(change - np.outer(unit, unit @ change), axis=1)
+
+    def pinned(self, directions: Floats, references: Floats) -> Floats:
+        """Unit `directions`, in rows, with their unidentified parts taken from `references`.
+
+        The entry of a constant column is NaN.
+        """
+        null = _null(self._correlation)
+        null[np.abs(null) < _INVOLVED**2] = 0.0  # rounding, which a tiny unit would magnify
+        null = np.linalg.qr(null / np.where(self.spread > 0, self.spread, 1.0)[:, None])[0]
+        own, shared = directions - directions @ null @ null.T, references @ null @ null.T
+        wanted, found = (np.linalg.norm(part, axis=1) for part in (references - shared, own))
+        pinned = own * (wanted / np.where(found > 0, found, np.nan))[:, None] + shared
+        return np.where(self.spread > 0, pinned, np.nan)
+
+
+def _null(correlation: Floats) -> Floats:
+    """The combinations of standardised columns that are constant, in columns."""
+    values, vectors = np.linalg.eigh(correlation)
+    return vectors[:, values < _SINGULAR]
+
+
+def _against_first(values: Floats, null: Floats) -> Floats:
+    """`values` moved along the columns of `null` until the first row of each dependence is 0."""
+    while null.shape[1]:
+        first = (np.abs(null) > _INVOLVED).any(axis=1).argmax()
+        pivot = np.abs(null[first]).argmax()
+        step = null[:, pivot] / null[first, pivot]
+        values = values - np.outer(step, values[first])
+        null = np.delete(null - np.outer(step, null[first]), pivot, axis=1)
+    return values
