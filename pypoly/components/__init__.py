@@ -1,10 +1,15 @@
 """Polynomial component analysis (De Leeuw and Sorenson, 2012)."""
 
 from pypoly.components.api import polypca
-from pypoly.components.loss import Loss, expand, polyfit, procrustes
-from pypoly.components.patterns import Pattern, full_polynomial, full_quadratic, polynomial_one
+from pypoly.components.paper.loss import Loss, expand, polyfit, procrustes
+from pypoly.components.paper.patterns import (
+    Pattern,
+    full_polynomial,
+    full_quadratic,
+    polynomial_one,
+)
+from pypoly.components.paper.simulate import InitialData, make_initial
 from pypoly.components.results import PolyPCAResults
-from pypoly.components.simulate import InitialData, make_initial
 
 __all__ = [
     "InitialData",

@@ -9,14 +9,14 @@ import numpy as np
 from pypoly._core import checks
 from pypoly._core.parallel import one_blas_thread
 from pypoly._core.types import Floats, Ints
-from pypoly.components import solver
+from pypoly.components.least_squares import solver
+from pypoly.components.least_squares.search import Plan
+from pypoly.components.least_squares.unique import identified_factors
 from pypoly.components.linalg import polar, sum_of_squares
-from pypoly.components.loss import as_scores
-from pypoly.components.patterns import Pattern, PatternLike, as_pattern, exponents
+from pypoly.components.paper.loss import as_scores
+from pypoly.components.paper.patterns import Pattern, PatternLike, as_pattern, exponents
 from pypoly.components.results import PolyPCAResults
-from pypoly.components.search import Plan
 from pypoly.components.tables import check_rows
-from pypoly.components.unique import identified_factors
 from pypoly.errors import ArgumentError, DataError, warn
 from pypoly.formula import ModelData, from_arrays, from_formula
 

@@ -11,12 +11,12 @@ import pandas as pd
 from pypoly._core import checks
 from pypoly._core.parallel import one_blas_thread
 from pypoly._core.types import Floats, Ints
+from pypoly.components.least_squares.projection import project
+from pypoly.components.least_squares.regression import surface, unit_coef
+from pypoly.components.least_squares.unique import precision_weights
 from pypoly.components.linalg import sum_of_squares
-from pypoly.components.patterns import Pattern, exponents
-from pypoly.components.projection import project
-from pypoly.components.regression import surface, unit_coef
+from pypoly.components.paper.patterns import Pattern, exponents
 from pypoly.components.tables import Estimates
-from pypoly.components.unique import precision_weights
 from pypoly.errors import DataError
 from pypoly.formula import Design, ModelData
 from pypoly.io import container

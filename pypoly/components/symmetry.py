@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pypoly._core.types import Bools, Floats, Ints
-from pypoly.components.kernels import evaluate_terms
+from pypoly.components.least_squares.kernels import evaluate_terms
 from pypoly.components.linalg import polar
 
 

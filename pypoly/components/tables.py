@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pypoly._core.types import Floats, Ints
-from pypoly.components.patterns import Pattern
+from pypoly.components.paper.patterns import Pattern
 from pypoly.errors import DataError, UnavailableError
 
 

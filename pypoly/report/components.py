@@ -1,7 +1,7 @@
 """Summary tables of polynomial component analysis."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,15 +9,11 @@ import pandas as pd
 from pypoly._core.types import Floats
 from pypoly.report.summary import Summary
 
-if TYPE_CHECKING:
-    from pypoly.components.simulate import InitialData
-    from pypoly.components.tables import Estimates
-
 _COLUMNS = 4  # of loadings in one table, so that it fits a terminal
 
 
 def summarise_fit(
-    title: str, estimates: "Estimates", y: Floats, resid: Floats, facts: Mapping[str, Any]
+    title: str, estimates: Any, y: Floats, resid: Floats, facts: Mapping[str, Any]
 ) -> Summary:
     """The loadings, and the fit to the data `y` beside that of as many linear components."""
     p = len(estimates.components)
@@ -51,7 +47,7 @@ def summarise_fit(
     return Summary(title, header, tables | {"Fit by variable": by_variable}, notes)
 
 
-def summarise_simulation(data: "InitialData") -> Summary:
+def summarise_simulation(data: Any) -> Summary:
     """The true loadings of simulated data, and the variables that they make."""
     n, m = data.y.shape
     names = pd.Index([f"y{j + 1}" for j in range(m)])

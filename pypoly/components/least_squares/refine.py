@@ -11,9 +11,9 @@ import numpy as np
 
 from pypoly._core.parallel import run_jobs
 from pypoly._core.types import Floats
-from pypoly.components.descent import Problem, State, descend, is_perfect
-from pypoly.components.projection import project
-from pypoly.components.regression import Fit, surface
+from pypoly.components.least_squares.descent import Problem, State, descend, is_perfect
+from pypoly.components.least_squares.projection import project
+from pypoly.components.least_squares.regression import Regression, surface
 
 _MOST_LEVERAGE = 1 - 1e-4
 _MOST_EXCURSION = 10.0
@@ -44,7 +44,7 @@ class Candidate(NamedTuple):
     """A fit, with the form of the problem that it solves."""
 
     problem: Problem
-    fit: Fit
+    fit: Regression
     converged: bool
 
     @property
@@ -87,7 +87,7 @@ def constrain(candidate: Candidate, effort: Effort) -> Candidate | None:
     return None if x is None else refine(replace(problem, constrained=True), x, effort)
 
 
-def reproject(problem: Problem, fit: Fit, effort: Effort) -> Fit:
+def reproject(problem: Problem, fit: Regression, effort: Effort) -> Regression:
     """Move rows to their nearest points on the surface, if the whole fit gains by it."""
     n = len(fit.x)
     rows: slice | np.ndarray = slice(None)
@@ -111,7 +111,7 @@ def _rounds(effort: Effort) -> Iterable[int]:
     return run_jobs(int, rounds, label="polypca, all rows", n_jobs=1, progress=effort.progress)
 
 
-def _excursion(problem: Problem, fit: Fit) -> float:
+def _excursion(problem: Problem, fit: Regression) -> float:
     """How far the surface strays between the scores, in radii of the data."""
     x = fit.x[:: len(fit.x) // 200 + 1]
     ends = fit.x[np.concatenate([fit.x.argmin(axis=0), fit.x.argmax(axis=0)])]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pypoly._core.types import Floats
-from pypoly.components import algebraic
-from pypoly.components.descent import Problem
+from pypoly.components.least_squares import algebraic
+from pypoly.components.least_squares.descent import Problem
 from pypoly.components.linalg import polar
 
 _NEIGHBOURS = 7

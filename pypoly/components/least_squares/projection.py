@@ -9,8 +9,8 @@ import functools
 import numpy as np
 
 from pypoly._core.types import Floats, Ints
-from pypoly.components import kernels
-from pypoly.components.regression import span, surface
+from pypoly.components.least_squares import kernels
+from pypoly.components.least_squares.regression import span, surface
 
 _CELLS = 16
 _PER_CELL = 24

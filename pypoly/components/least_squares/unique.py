@@ -12,9 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pypoly._core.types import Floats, Ints
+from pypoly.components.least_squares.regression import regress, score_gradient
 from pypoly.components.linalg import polar, sum_of_squares
-from pypoly.components.patterns import exponents, full_polynomial
-from pypoly.components.regression import regress, score_gradient
 
 _MOST_STEPS = 5000
 _FACTOR_STARTS = 4
@@ -84,7 +83,7 @@ def factor_analysis(y: Floats, k: int, intercept: bool, rng: np.random.Generator
     n, m = y.shape
     columns = np.column_stack([np.ones((n, int(intercept))), y, rng.standard_normal((n, k))])
     frame = np.linalg.qr(columns)[0][:, int(intercept) :]
-    small, linear = frame.T @ y, exponents(full_polynomial(k, 1), k, False)
+    small, linear = frame.T @ y, np.eye(k, dtype=np.int64)
     lengths = np.linalg.norm(small, axis=0)
     principal = polar(small).left[:, :k] + 0.5 * np.eye(m + k)[:, m:]
     starts = [principal, *rng.standard_normal((_FACTOR_STARTS - 1, m + k, k))]

@@ -7,8 +7,14 @@ import numpy as np
 
 from pypoly._core import checks
 from pypoly._core.types import Floats
-from pypoly.components.patterns import MAX_COMPONENTS, Pattern, PatternLike, as_pattern, exponents
-from pypoly.components.regression import surface
+from pypoly.components.least_squares.regression import surface
+from pypoly.components.paper.patterns import (
+    MAX_COMPONENTS,
+    Pattern,
+    PatternLike,
+    as_pattern,
+    exponents,
+)
 from pypoly.errors import ArgumentError
 from pypoly.r.random import RStream
 

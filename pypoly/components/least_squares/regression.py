@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pypoly._core.types import Floats, Ints
-from pypoly.components import kernels
+from pypoly.components.least_squares import kernels
 from pypoly.components.linalg import orthonormalise, sum_of_squares
 
 
-class Fit(NamedTuple):
+class Regression(NamedTuple):
     """Scores of mean square 1, which keeps high powers well scaled, and what follows from them."""
 
     x: Floats  # n × p
@@ -28,7 +28,7 @@ class Fit(NamedTuple):
         return _residuals(y, self.basis, self.along)
 
 
-def regress(x: Floats, y: Floats, powers: Ints, penalty: Floats | None = None) -> Fit | None:
+def regress(x: Floats, y: Floats, powers: Ints, penalty: Floats | None = None) -> Regression | None:
     """Fit `y` at the scores `x`, or return None if their terms are linearly dependent.
 
     `penalty` adds ``n * penalty[r]`` times the squared coefficients of term r to the loss.
@@ -45,7 +45,7 @@ def regress(x: Floats, y: Floats, powers: Ints, penalty: Floats | None = None) -
     coef, loss = whitener.dot(along), sum_of_squares(_residuals(y, basis, along))
     if penalty is not None:
         loss += n * float(penalty @ (coef * coef).sum(axis=1))
-    return Fit(x, basis, whitener, along, coef, loss)
+    return Regression(x, basis, whitener, along, coef, loss)
 
 
 def _residuals(y: Floats, basis: Floats, along: Floats) -> Floats:
@@ -66,7 +66,7 @@ def span(coef: Floats, y: Floats) -> tuple[Floats, Floats]:
     return np.ascontiguousarray(coef), np.ascontiguousarray(y)
 
 
-def score_gradient(fit: Fit, resid: Floats, powers: Ints) -> Floats:
+def score_gradient(fit: Regression, resid: Floats, powers: Ints) -> Floats:
     """The gradient in the scores of ‖resid‖², where `resid` is a constant minus the fit."""
     coef, target = span(fit.coef, resid + surface(fit.x, fit.coef, powers))
     return -2.0 * kernels.differentiate(fit.x, target, coef, powers)[0]

@@ -8,9 +8,9 @@ import numpy as np
 
 from pypoly._core.parallel import run_jobs
 from pypoly._core.types import Floats, Ints
-from pypoly.components.descent import Problem, is_perfect
-from pypoly.components.projection import project
-from pypoly.components.refine import (
+from pypoly.components.least_squares.descent import Problem, is_perfect
+from pypoly.components.least_squares.projection import project
+from pypoly.components.least_squares.refine import (
     POLISH,
     SCREEN,
     SETTLE,
@@ -20,7 +20,7 @@ from pypoly.components.refine import (
     refine,
     reproject,
 )
-from pypoly.components.starts import Starts
+from pypoly.components.least_squares.starts import Starts
 
 _SAMPLE_ROWS, _ROWS_PER_TERM = 400, 12
 _SAME_LOSS = 1.0001

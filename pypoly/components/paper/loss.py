@@ -8,12 +8,18 @@ import pandas as pd
 
 from pypoly._core import checks
 from pypoly._core.types import Floats, Ints
-from pypoly.components import kernels
+from pypoly.components.least_squares import kernels
+from pypoly.components.least_squares.regression import (
+    Regression,
+    regress,
+    score_gradient,
+    surface,
+    unit_coef,
+)
+from pypoly.components.least_squares.unique import best_uniqueness, misfit
 from pypoly.components.linalg import Polar, polar, sum_of_squares
-from pypoly.components.patterns import Pattern, PatternLike, as_pattern, exponents
-from pypoly.components.regression import Fit, regress, score_gradient, surface, unit_coef
+from pypoly.components.paper.patterns import Pattern, PatternLike, as_pattern, exponents
 from pypoly.components.tables import Estimates, check_rows
-from pypoly.components.unique import best_uniqueness, misfit
 from pypoly.data import as_numbers
 from pypoly.errors import DataError
 
@@ -25,7 +31,7 @@ class _Evaluation(NamedTuple):
     """What computing a loss leaves behind. None of it is the caller's memory."""
 
     parts: Polar
-    fit: Fit
+    fit: Regression
     resid: Floats
     left: Floats  # the residuals, less any unique factors
     d: Floats | None

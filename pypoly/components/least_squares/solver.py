@@ -6,23 +6,23 @@ from typing import NamedTuple
 import numpy as np
 
 from pypoly._core.types import Floats, Ints
-from pypoly.components import unique
-from pypoly.components.descent import Problem
+from pypoly.components.least_squares import unique
+from pypoly.components.least_squares.descent import Problem
+from pypoly.components.least_squares.refine import Candidate
+from pypoly.components.least_squares.regression import Regression, regress
+from pypoly.components.least_squares.search import Plan, search
 from pypoly.components.linalg import polar, sum_of_squares
-from pypoly.components.patterns import MAX_COMPONENTS
-from pypoly.components.refine import Candidate
-from pypoly.components.regression import Fit, regress
-from pypoly.components.search import Plan, search
 from pypoly.components.symmetry import Symmetry, symmetry_of
 from pypoly.errors import DataError
 
+_MOST_FACTORS = 100
 _DEPENDENT = "the monomials of the scores are linearly dependent from every start; use fewer"
 
 
 class Solution(NamedTuple):
     """A fit to data whose total sum of squares is 1 per row."""
 
-    fit: Fit
+    fit: Regression
     loss: float  # without the ridge penalty
     d: Floats | None  # the diagonal of D, with unique factors
     converged: bool
@@ -74,7 +74,7 @@ def _with_unique(y: Floats, symmetry: Symmetry, plan: Plan) -> Candidate:
     intercept = not powers[0].any()
     factors = len(powers) - intercept
     if not is_linear(powers):
-        factors = max(1, min(factors, unique.identified_factors(m), MAX_COMPONENTS))
+        factors = max(1, min(factors, unique.identified_factors(m), _MOST_FACTORS))
     x, d, _, _ = unique.factor_analysis(y, factors, intercept, np.random.default_rng(plan.seed))
     if not is_linear(powers):
         weighted = y * unique.precision_weights(d, np.linalg.norm(y, axis=0))
@@ -86,7 +86,7 @@ def _with_unique(y: Floats, symmetry: Symmetry, plan: Plan) -> Candidate:
     return Candidate(Problem(y, symmetry), _required(regress(x, y, powers)), converged)
 
 
-def _conventional(x: Floats, problem: Problem) -> Fit:
+def _conventional(x: Floats, problem: Problem) -> Regression:
     """Of the scores that fit as `x` does, those that are reported."""
     y, symmetry, penalty = problem.y, problem.symmetry, problem.penalty
     fit = _required(regress(x, y, symmetry.powers, penalty))
@@ -110,7 +110,7 @@ def _ridge_weights(powers: Ints) -> Floats:
     return np.array(weights) * powers.any(axis=1)
 
 
-def _required(fit: Fit | None) -> Fit:
+def _required(fit: Regression | None) -> Regression:
     if fit is None:
         raise DataError(_DEPENDENT)
     return fit

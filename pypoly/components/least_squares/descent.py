@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pypoly._core.types import Floats, Ints
-from pypoly.components import kernels
+from pypoly.components.least_squares import kernels
+from pypoly.components.least_squares.regression import Regression, regress, span
 from pypoly.components.linalg import solve_definite, sum_of_squares
-from pypoly.components.regression import Fit, regress, span
 from pypoly.components.symmetry import Symmetry, orthogonal
 
 PERFECT = 1e-23  # a loss per row below this is rounding error
@@ -33,7 +33,7 @@ class Problem:
     def powers(self) -> Ints:
         return self.symmetry.powers
 
-    def at(self, x: Floats) -> Fit | None:
+    def at(self, x: Floats) -> Regression | None:
         """The fit at `x`, once normalised; None if `x` or its terms are rank-deficient."""
         scores = orthogonal(x) if self.constrained else self.symmetry.normalise(x)
         return None if scores is None else regress(scores, self.y, self.powers, self.penalty)
@@ -46,13 +46,13 @@ class Problem:
 class State(NamedTuple):
     """A fit, and how the descent that reached it would go on."""
 
-    fit: Fit
+    fit: Regression
     damping: float = 1e-3
     newton: bool = False
     converged: bool = False
 
 
-def is_perfect(fit: Fit) -> bool:
+def is_perfect(fit: Regression) -> bool:
     return fit.loss <= PERFECT * len(fit.x)
 
 
@@ -88,7 +88,7 @@ def descend(problem: Problem, state: State, steps: int, tolerance: float) -> Sta
 class _LocalModel:
     """The quadratic model of the loss at one fit, to be solved for any damping."""
 
-    def __init__(self, problem: Problem, fit: Fit) -> None:
+    def __init__(self, problem: Problem, fit: Regression) -> None:
         n, p = fit.x.shape
         self.x, self.powers = fit.x, problem.powers
         self.whitener = np.ascontiguousarray(fit.whitener)

@@ -1,0 +1,1 @@
+"""The paper's own functions: patterns, its loss, and its simulated data."""
