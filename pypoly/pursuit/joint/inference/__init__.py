@@ -1,0 +1,1 @@
+"""Standard errors, tests and intervals for a joint fit, from arrays."""
