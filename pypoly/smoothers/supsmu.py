@@ -11,7 +11,7 @@ from pypoly._core.types import Bools, Floats, Ints
 from pypoly.data import as_numbers
 from pypoly.errors import ArgumentError, DataError, warn
 from pypoly.smoothers.base import Points
-from pypoly.smoothers.scaling import tame_exponent, usable_weights
+from pypoly.smoothers.scaling import FAR_BETTER, lifted_weights, tame_exponent, usable_weights
 from pypoly.smoothers.supersmoother import WOOFER, SuperSmoother, half_width
 
 
@@ -83,7 +83,7 @@ def supsmu(
         fit = _smooth(smoother, sites, y[order], np.ones(len(v)))
     else:
         used = order[w[order] > 0]
-        fit = _smooth(smoother, v[used], y[used], usable_weights(w[used]))
+        fit = _weighted_smooth(smoother, v[used], y[used], usable_weights(w[used]))
         if len(used) < len(v):
             fit = np.interp(sites, v[used], fit, period=smoother.period)
     return Smooth(sites[distinct], fit[distinct]) if tied else Smooth(sites, fit)
@@ -132,6 +132,16 @@ def _column(values: Any, name: str, index: Any) -> Floats:
     if column.ndim > 1 and column.size != len(column):
         raise DataError(f"{name} must be one column, but has shape {column.shape}")
     return column.reshape(-1)
+
+
+def _weighted_smooth(smoother: SuperSmoother, v: Floats, y: Floats, w: Floats) -> Floats:
+    """R's smooth, unless the weights are so small that larger ones give a far better one."""
+    fit, lifted = _smooth(smoother, v, y, w), lifted_weights(w)
+    if lifted is None:
+        return fit
+    other, size = _smooth(smoother, v, y, lifted), np.abs(y).max() or 1.0
+    squares = ((y - np.array([fit, other])) / size) ** 2 @ w
+    return other if squares[1] < FAR_BETTER * squares[0] else fit
 
 
 def _smooth(smoother: SuperSmoother, v: Floats, y: Floats, w: Floats) -> Floats:

@@ -49,10 +49,10 @@ def test_responses_that_cancel_in_rs_start_are_fitted(two_ridges):
         assert ppr(x, np.column_stack(responses), nterms=2, max_terms=3).rsquared > 0.95
 
 
-def test_small_weights_give_rs_answer_for_rescaled_ones(agrees_with_r):
-    fit = ppr(X, Y, nterms=2, weights=np.full(48, 1e-6))
+def test_extreme_weights_give_rs_answer_for_rescaled_ones(agrees_with_r):
+    fit = ppr(X, Y, nterms=2, weights=np.full(48, 1e-6 * 2.0**-200))
     assert agrees_with_r(False)(fit.fittedvalues, REPAIRED["small_weights"]["fitted"].ravel())
-    assert fit.ssr == pytest.approx(1e-6 * (fit.resid**2).sum())
+    assert fit.ssr * 2.0**200 == pytest.approx(1e-6 * (fit.resid**2).sum())
 
 
 def test_zero_weights_give_rs_answer_without_those_rows(agrees_with_r):
@@ -178,7 +178,7 @@ def test_an_offset_is_refused(rock):
         (np.random.default_rng(2).normal(size=(48, 47)), "saturated"),
         (np.column_stack([X, np.full(48, 0.1)]), "constant columns.*: x4$"),
         (np.column_stack([X, 1.8 * X[:, 0] + 32]), "collinear columns.*: x1, x4$"),
-        (X * [1e5, 1e5, 1], "badly scaled columns: x1 dwarfs the range of x3"),
+        (np.column_stack([X * [1e200, 1, 1], X[:, 0] * 1e-200]), "collinear columns.*: x1, x4$"),
     ],
 )
 def test_an_unidentified_fit_warns_at_the_callers_line(x, message):

@@ -39,10 +39,6 @@ def test_rows_of_zero_weight_are_left_out_and_interpolated():
     assert np.array_equal(full.y, np.interp(np.sort(X), *part))
 
 
-def test_small_weights_are_rescaled():
-    assert np.array_equal(supsmu(X, Y, W * 2.0**-30).y, supsmu(X, Y, W).y)
-
-
 @pytest.mark.parametrize("power", [-900, 900])
 def test_extreme_units_change_no_bit(power):
     scale = 2.0**power

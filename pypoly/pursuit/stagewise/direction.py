@@ -26,12 +26,6 @@ class GaussNewton:
         _regress(self._columns, self._w, slopes, residual, self._blocks, self._moments, step)
         return step
 
-    def covariance(self, scales: Floats) -> Floats:
-        """The covariance matrix of ``scales * x``."""
-        columns, p = self._columns, len(self._columns)
-        _regress(columns, self._w, scales, scales, self._blocks, self._moments, np.empty(0))
-        return self._moments[:p, :p]
-
 
 @inplace_kernel
 def _regress(

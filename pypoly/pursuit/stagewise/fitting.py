@@ -1,6 +1,8 @@
 """Friedman's SMART: add terms one by one, backfit, then drop the least important."""
 
+import copy
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
@@ -15,9 +17,10 @@ from pypoly.pursuit.stagewise.ridge import HUGE, Ridge, RidgeSearch, settled
 from pypoly.pursuit.stagewise.sorting import Sorter
 from pypoly.pursuit.terms import Fit, Sample, Term
 from pypoly.smoothers.base import Smoother
-from pypoly.smoothers.scaling import tame_exponent
 
 _MOST_ROUNDS = 21  # of a term's coefficients, and of backfitting sweeps
+
+Size = tuple[int, int]  # nterms and max_terms
 
 
 @dataclass(slots=True)
@@ -28,15 +31,27 @@ class _Draft:
     coefficients: Floats
 
 
+def pursue(
+    sample: Sample, smoother: Smoother, sizes: Sequence[Size], optlevel: int, trace: bool
+) -> list[Fit]:
+    """R's fit of each size. They share one forward pass, and one backward pass for each start."""
+    growing = _Pursuit(sample, smoother, trace)
+    fits: dict[Size, Fit] = {}
+    for max_terms in sorted({most for _, most in sizes}):
+        growing.forward(max_terms, backfit=optlevel > 0)
+        pursuit = growing.copy() if any(most > max_terms for _, most in sizes) else growing
+        if optlevel > 0:
+            pursuit.refit(optlevel)
+        for nterms in sorted({n for n, most in sizes if most == max_terms}, reverse=True):
+            pursuit.backward(nterms, optlevel)
+            fits[nterms, max_terms] = pursuit.finish(last=len(fits) + 1 == len(set(sizes)))
+    return [fits[size] for size in sizes]
+
+
 def fit_stagewise(
     sample: Sample, smoother: Smoother, *, nterms: int, max_terms: int, optlevel: int, trace: bool
 ) -> Fit:
-    """Fit as R does. The result has fewer than `nterms` terms if more gain nothing."""
-    pursuit = _Pursuit(sample, smoother, trace)
-    losses = pursuit.forward(max_terms, backfit=optlevel > 0)
-    if optlevel > 0:
-        losses = pursuit.backward(nterms, losses[len(pursuit.terms)], optlevel)
-    return pursuit.finish(losses)
+    return pursue(sample, smoother, [(nterms, max_terms)], optlevel, trace)[0]
 
 
 class _Pursuit:
@@ -46,51 +61,62 @@ class _Pursuit:
         self.terms: list[_Draft] = []
         self._ww, self._n, self._trace = sample.ww, len(sample.w), trace
         self._residuals = Residuals(sample)
-        columns = as_columns(sample.x)
-        self._shift = tame_exponent(max(-columns.min(), columns.max()))
-        if self._shift:  # the fit is the same, bit for bit, but its squares do not overflow
-            columns = np.ldexp(columns, self._shift)
-        self._search = RidgeSearch(columns, sample.w, self._residuals.total_weight, smoother, trace)
+        self._losses: dict[int, float] = {}  # by number of terms
+        self._swept = False  # whether the forward pass has backfitted since its last term
+        columns, total_weight = as_columns(sample.x), self._residuals.total_weight
+        self._search = RidgeSearch(columns, sample.w, total_weight, smoother, trace)
 
-    def forward(self, max_terms: int, backfit: bool) -> dict[int, float]:
-        """Add terms while they gain. Returns the loss by number of terms."""
-        losses: dict[int, float] = {}
-        for size in range(1, max_terms + 1):
-            term, losses[size] = self._fit_term(None, self._usable(self._first_coefficients()), 3)
-            self.terms.append(term)
-            self._residuals.add(term.coefficients, term.ridge.values, -1.0)
-            self._report("added a term", losses[size])
-            if backfit and 1 < size < max_terms:
+    def copy(self) -> "_Pursuit":
+        """A pursuit that goes its own way from here, in the same workspace."""
+        twin = copy.copy(self)
+        twin.terms, twin._losses = self.terms.copy(), self._losses.copy()
+        twin._residuals = self._residuals.copy()
+        return twin
+
+    def forward(self, max_terms: int, backfit: bool) -> None:
+        """Add terms while they gain."""
+        losses = self._losses
+        while (size := len(self.terms)) < max_terms:
+            if size > 1 and backfit and not self._swept:
                 self._backfit(losses[size], effort=1)  # R does not keep the loss that this reaches
+                self._swept = True
             if size > 1 and settled(losses[size - 1], losses[size]):
                 break
-        return losses
+            term, loss = self._fit_term(None, self._usable(self._first_coefficients()), 3)
+            self.terms.append(term)
+            self._residuals.add(term.coefficients, term.ridge.values, -1.0)
+            losses[size + 1], self._swept = loss, False
+            self._report("added a term", loss)
 
-    def backward(self, nterms: int, loss: float, effort: int) -> dict[int, float]:
-        """Backfit and drop terms by turns. Returns the loss by number of terms."""
+    def refit(self, effort: int) -> None:
+        """End the forward pass by backfitting, and forget its losses."""
+        size = len(self.terms)
+        self._losses = {size: self._backfit(self._losses[size], effort)}
+
+    def backward(self, nterms: int, effort: int) -> None:
+        """Drop terms and backfit by turns."""
         terms, residuals = self.terms, self._residuals
-        losses = {len(terms): self._backfit(loss, effort)}
         while len(terms) > nterms:
             weakest = self._least_important()
             residuals.rebuild([(term.coefficients, term.ridge.values) for term in terms])
             residuals.add(terms[weakest].coefficients, terms[weakest].ridge.values, +1.0)
             terms[weakest] = terms[-1]
             terms.pop()
-            losses[len(terms)] = self._backfit(residuals.loss(), effort)
-        return losses
+            self._losses[len(terms)] = self._backfit(residuals.loss(), effort)
 
-    def finish(self, losses: dict[int, float]) -> Fit:
+    def finish(self, last: bool) -> Fit:
         """The model, with each ridge function as its points in order."""
         yb, ys = self._residuals.yb, self._residuals.ys
-        del self._residuals  # the curves take its memory
-        finished = []
-        while self.terms:
-            term = self.terms.pop(0)
+        drafts, finished = self.terms if last else self.terms.copy(), []
+        if last:  # the curves take the memory of the residuals and the drafts
+            del self._residuals
+        while drafts:
+            term = drafts.pop(0)
             ridge = term.ridge
             points = self._search.sorter.sort(ridge.direction, ridge.values)
-            curve = PointCurve(np.ldexp(points.v, -self._shift), points.y.copy())
+            curve = PointCurve(points.v.copy(), points.y.copy())
             finished.append(Term(ridge.direction, term.coefficients, curve, ridge.edf))
-        gofn = {size: losses[size] * self._n * (ys * ys) for size in sorted(losses)}
+        gofn = {size: loss * self._n * (ys * ys) for size, loss in sorted(self._losses.items())}
         return Fit(tuple(finished), yb, ys, gofn)
 
     def _fit_term(

@@ -1,5 +1,6 @@
 """The standardised responses less the current terms, with R's order of summation."""
 
+import copy
 import math
 
 import numpy as np
@@ -21,6 +22,11 @@ class Residuals:
         self._target = np.zeros(len(sample.w))
         self.ys = math.sqrt(self.regress(self._target)[1])  # the loss of no term at all
         self._rows *= 1 / self.ys
+
+    def copy(self) -> "Residuals":
+        twin = copy.copy(self)
+        twin._rows = self._rows.copy()
+        return twin
 
     def target(self, coefficients: Floats) -> Floats:
         """The combination of responses that a term with these coefficients should fit."""
