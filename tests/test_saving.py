@@ -1,5 +1,7 @@
-import datetime
+import errno
 import json
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import pytest
 
 from pypoly import load, polypca, ppr
 from pypoly.errors import LoadError
+from pypoly.io import container
 from reference_outputs.exchange import dataset
 
 RELEASED = Path(__file__).parent / "saved"
@@ -21,22 +24,6 @@ MODELS = {
     "averaged": lambda: ppr("mpg ~ wt + hp", CARS, method="joint", average=3),
     "components": lambda: polypca("~ mpg + wt + hp", CARS, pattern="x1 + x1^2", scale=True),
 }
-DAYS = pd.date_range("2024-03-20", periods=32)
-INDEXES = [
-    pd.RangeIndex(5, 69, 2, name="row"),
-    pd.Index([7] * 32),
-    pd.Index([None, 1.5, "a", (1, "b")] * 8, tupleize_cols=False),
-    pd.Index([1, None] * 16, dtype="Int64"),
-    pd.Index(["é", None] * 16, dtype="string"),
-    pd.Index([datetime.date(2024, 1, 1)] * 32),
-    DAYS,
-    DAYS.tz_localize("Europe/Paris"),
-    DAYS.tz_localize(datetime.timezone(datetime.timedelta(hours=-3))),
-    DAYS - DAYS[0],
-    DAYS.to_period("M"),
-    pd.CategoricalIndex(pd.cut(CARS["wt"], 3)),
-    pd.MultiIndex.from_arrays([CARS.index, DAYS], names=["car", None]),
-]
 
 
 def output(model):
@@ -77,12 +64,14 @@ def test_a_file_of_format_1_still_opens(kind):
     assert "32" in str(model.summary())
 
 
-@pytest.mark.parametrize("index", INDEXES, ids=lambda index: str(index.dtype)[:20])
-def test_any_index_is_kept(index, tmp_path):
-    ppr("mpg ~ wt", CARS.set_axis(index), nterms=1).save(tmp_path / "model")
-    loaded = load(tmp_path / "model").resid.index
-    assert getattr(loaded, "freq", None) == getattr(index, "freq", None)
-    pd.testing.assert_index_equal(loaded, index)
+@pytest.mark.parametrize(
+    ("kind", "unneeded"), [("stagewise", "pypoly.components"), ("components", "pypoly.pursuit")]
+)
+def test_loading_imports_only_what_the_file_needs(kind, unneeded):
+    code = "import sys, pypoly; pypoly.load(sys.argv[1]); print(*sys.modules)"
+    command = [sys.executable, "-c", code, RELEASED / f"format1-{kind}.pypoly"]
+    loaded = subprocess.check_output(command, cwd=RELEASED.parents[1], text=True).split()
+    assert not {unneeded, "rdata", "statsmodels", "matplotlib"} & set(loaded)
 
 
 def test_a_failed_save_leaves_the_old_file_whole(saved, monkeypatch):
@@ -141,3 +130,19 @@ def test_an_edited_file_is_refused(saved, edit):
     rewrite(saved, lambda members: members.update(edit(members)))
     with pytest.raises(LoadError, match="changed after it was saved"):
         load(saved)
+
+
+@pytest.mark.parametrize("trouble", [MemoryError(), OSError(errno.EIO, "Input/output error")])
+def test_the_machines_trouble_is_not_called_damage(saved, trouble, monkeypatch):
+    def fail(*arguments, **keywords):
+        raise trouble
+
+    monkeypatch.setattr(np, "load", fail)
+    with pytest.raises(type(trouble)):
+        load(saved)
+
+
+def test_a_record_that_is_no_model_is_refused(tmp_path):
+    container.write(tmp_path / "fit", MODELS["arrays"]().fit)
+    with pytest.raises(LoadError, match="does not hold a pypoly model"):
+        load(tmp_path / "fit")

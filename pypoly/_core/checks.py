@@ -2,10 +2,12 @@
 
 import difflib
 import math
+import os
 import reprlib
 import sys
 from collections.abc import Collection
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -58,6 +60,13 @@ def choice(name: str, value: Any, options: Collection[str], *, abbreviated: bool
         if len(matches) == 1:
             return matches[0]
     raise invalid(name, "one of " + ", ".join(map(repr, options)), value)
+
+
+def path(name: str, value: Any) -> Path:
+    """A file's name, with ``~`` expanded."""
+    if not isinstance(value, str | os.PathLike):
+        raise invalid(name, "a file name", value)
+    return Path(value).expanduser()
 
 
 def known(names: Collection[str], allowed: Collection[str]) -> None:

@@ -48,10 +48,22 @@ def store(value: Any) -> Stored | None:
     return Stored(tag, {name: getattr(value, own) for name, own in attributes.items()})
 
 
-def restore(model: Any, version: int) -> Any:
-    """The objects that a stored model of format `version` stands for."""
+def migrate(model: Any, version: int) -> Any:
+    """A stored model of format `version`, in today's format."""
     for old in range(version, FORMAT_VERSION):
         model = _migrate(model, old)
+    return model
+
+
+def parts(model: Any) -> set[str]:
+    """The names of the modules here whose records a stored model holds."""
+    tags: set[str] = set()
+    rewrite(model, lambda stored: tags.add(stored.tag))
+    return {part.__name__.rpartition(".")[2] for part in _PARTS if tags & part.RECORDS.keys()}
+
+
+def build(model: Any) -> Any:
+    """The objects that a stored model stands for. Their classes must have been imported."""
     return rewrite(model, _build)
 
 

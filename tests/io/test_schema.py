@@ -1,0 +1,81 @@
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pytest
+
+from pypoly.errors import LoadError
+from pypoly.io import container, schema
+from pypoly.io.load import HOMES
+from pypoly.io.stored import Stored
+
+
+@dataclass
+class Point:
+    x: float
+    inside: object = None
+    cache: dict = field(init=False, default_factory=dict)
+
+
+@pytest.fixture
+def points(monkeypatch):
+    """A schema of one record, whose stored field "across" is the attribute x."""
+    tables = {"_RECORDS": {"point": ("across", "inside")}, "_BY_TAG": {}, "_BY_CLASS": {}}
+    for name, table in (tables | {"_MIGRATIONS": {}}).items():
+        monkeypatch.setattr(schema, name, table)
+    schema.record("point", across="x")(Point)
+
+
+def test_a_file_has_the_schemas_names_and_not_the_classes(points, tmp_path):
+    container.write(path := tmp_path / "point", Point(1.5, {"a": (Point(2),)}))
+    with path.open("rb") as file:
+        inner = Stored("point", {"across": 2, "inside": None})
+        assert container.read_stored(file).fields == {"across": 1.5, "inside": {"a": (inner,)}}
+    assert container.read(path) == Point(1.5, {"a": (Point(2),)})
+
+
+def test_a_class_that_drifts_from_its_schema_fails_at_import(points):
+    with pytest.raises(TypeError, match="across"):
+        schema.record("point")(Point)
+
+
+def test_a_record_that_does_not_match_its_schema_is_damage(points):
+    with pytest.raises(LoadError, match="inside"):
+        container.build(Stored("point", {"across": 1}), "file")
+
+
+def test_migrations_run_format_by_format_and_innermost_first(points, monkeypatch):
+    def total(point):
+        inside = point.fields["inside"]
+        return point.with_fields(
+            across=point.fields["across"] + sum(p.fields["across"] for p in inside)
+        )
+
+    monkeypatch.setattr(schema, "FORMAT_VERSION", 4)
+    schema._MIGRATIONS[1, "dot"] = lambda dot: Stored("point", dot.fields)
+    schema._MIGRATIONS[3, "point"] = total
+
+    def nested(tag):
+        stored = []
+        for across in 1, 10, 100:
+            stored = [Stored(tag, {"across": across, "inside": stored})]
+        return stored[0]
+
+    summed = Point(111, [Point(11, [Point(1, [])])])
+    assert schema.build(schema.migrate(nested("dot"), 1)) == summed
+    assert schema.build(schema.migrate(nested("point"), 3)) == summed
+    assert schema.migrate(nested("point"), 4) == nested("point")
+
+
+def test_no_tag_is_in_two_parts():
+    assert len(schema._RECORDS) == sum(len(part.RECORDS) for part in schema._PARTS)
+
+
+@pytest.mark.parametrize("home", sorted(set(HOMES.values())))
+def test_a_home_binds_every_record_of_its_parts(home):
+    code = f"import {home}, pypoly.io.schema as schema; print(*schema._BY_TAG)"
+    root = Path(__file__).parents[2]
+    bound = subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True).split()
+    parts = [getattr(schema, part) for part in HOMES if HOMES[part] == home]
+    assert {tag for part in parts for tag in part.RECORDS} <= set(bound)
