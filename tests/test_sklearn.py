@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -7,18 +6,15 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pypoly import ppr
-from pypoly.sklearn import PolynomialPCA, ProjectionPursuitRegressor
+from pypoly.sklearn import ProjectionPursuitRegressor
 
 ESTIMATORS = [
     ProjectionPursuitRegressor(),
     ProjectionPursuitRegressor(method="joint", max_terms=2),
-    PolynomialPCA(n_starts=2),
 ]
 
 
 def exceptions(estimator):
-    if isinstance(estimator, PolynomialPCA):
-        return {}
     reason = "weights are precisions, not counts: windows and knots count rows, whatever they weigh"
     return {"check_sample_weight_equivalence_on_dense_data": reason}
 
@@ -43,13 +39,3 @@ def test_a_grid_search_finds_the_number_of_terms(two_ridges):
     search = GridSearchCV(pipeline, {"projectionpursuitregressor__nterms": [1, 2]}, cv=3).fit(x, y)
     assert search.best_params_ == {"projectionpursuitregressor__nterms": 2}
     assert search.best_score_ > 0.95
-
-
-def test_a_grid_search_finds_the_curve():
-    t = np.random.default_rng(0).uniform(-1, 1, 90)
-    frame = pd.DataFrame({"a": t, "b": t**2, "c": t - t**2})
-    pipeline = make_pipeline(StandardScaler(), PolynomialPCA()).set_output(transform="pandas")
-    search = GridSearchCV(pipeline, {"polynomialpca__degree": [1, 2]}, cv=3).fit(frame)
-    assert search.best_params_ == {"polynomialpca__degree": 2}
-    scores = search.transform(frame)["polynomialpca0"]
-    assert abs(np.corrcoef(scores, t)[0, 1]) == pytest.approx(1)

@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from pypoly._core.moments import weighted_mean
 from pypoly._core.types import Floats
 from pypoly.errors import ArgumentError, DataError
 from pypoly.pursuit.joint import fit_joint
 from pypoly.pursuit.options import Options
-from pypoly.pursuit.stagewise.fitting import fit_stagewise
+from pypoly.pursuit.stagewise.api import fit_stagewise
 from pypoly.pursuit.terms import Fit, Sample
-from pypoly.smoothers.scaling import usable_weights
 
 MOST_PREDICTORS = 2000  # a step costs p³
 _RESPONSE_RANGE = 1e-140, 1e140  # sums of squares must be numbers
@@ -37,8 +35,8 @@ def make_sample(x: Floats, y: Floats, w: Floats | None, options: Options) -> Sam
 
 def fit_sample(sample: Sample, options: Options) -> Fit:
     """Fit the model. It has no terms if the response is constant."""
-    varies = _response_varies(sample)
     if options.method == "joint":
+        _response_varies(sample)
         return fit_joint(
             sample,
             nterms=options.nterms,
@@ -48,11 +46,9 @@ def fit_sample(sample: Sample, options: Options) -> Fit:
             n_jobs=options.n_jobs,
             progress=options.progress,
         )
-    if not varies:
-        return Fit((), weighted_mean(sample.y, sample.w), 0.0, {0: 0.0})
     assert options.nterms is not None
     return fit_stagewise(
-        Sample(sample.x, sample.y, usable_weights(sample.w), sample.ww),
+        sample,
         options.smoother(),
         nterms=options.nterms,
         max_terms=options.max_terms or options.nterms,
