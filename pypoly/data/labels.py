@@ -5,6 +5,10 @@ import math
 import re
 import unicodedata
 
+import numpy as np
+
+from pypoly._core.types import Floats
+
 _RESERVED = frozenset(
     {"if", "else", "repeat", "while", "function", "for", "next", "break", "in", "TRUE", "FALSE"}
     | {"NULL", "Inf", "NaN", "NA", "NA_integer_", "NA_real_", "NA_character_"}
@@ -27,6 +31,12 @@ def number_label(value: float) -> str:
     mantissa = mantissa.rstrip("0").rstrip(".")
     decimals = max(len(mantissa.partition(".")[2]) - int(exponent), 0)
     return min(f"{value + 0.0:.{decimals}f}", f"{mantissa}e{exponent}", key=len)
+
+
+def moment_labels(seconds: Floats) -> list[str]:
+    """Seconds since 1970 as dates, with the time of day in UTC unless it is midnight."""
+    texts = np.datetime_as_string(np.floor(seconds).astype("M8[s]")).tolist()
+    return [text.removesuffix("T00:00:00").replace("T", " ") for text in texts]
 
 
 def string_label(text: str) -> str:

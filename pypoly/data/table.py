@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from pypoly._core.types import Floats
-from pypoly.data.convert import is_foreign, to_vector
+from pypoly.data import times
+from pypoly.data.convert import column_values, is_foreign, to_vector
 from pypoly.data.labels import name_label
 from pypoly.data.vector import Vector, listing
 from pypoly.errors import DataError
@@ -65,6 +66,8 @@ class Table:
         columns = [self.column(position) for position in range(len(self.names))]
         if any(column.width != 1 for column in columns) or len(set(map(len, columns))) > 1:
             raise DataError(f"the columns {listing(self.names)} are not all of one length")
+        for column in columns:
+            plain_numbers(column)
         return Vector("numeric", side_by_side(columns), tuple(self.names) if self.is_named else ())
 
 
@@ -76,9 +79,21 @@ def as_table(data: Any) -> Table | None:
         return as_table({key: data[key] for key in data.dtype.names}) if data.dtype.names else None
     if isinstance(data, Mapping):
         values = list(data.values())
-        index = next((value.index for value in values if has_index(value)), None)
-        return Table(list(map(str, data)), values.__getitem__, index, is_frame=False)
+        return Table(list(map(str, data)), values.__getitem__, first_index(*values), is_frame=False)
     return _foreign_table(data) if is_foreign(data) else None
+
+
+def as_new_table(new: Any, inputs: Container[str]) -> Table | None:
+    """Like `as_table`, but a Series is one row, or the one of `inputs` that its name says it is."""
+    if not isinstance(new, pd.Series):
+        return as_table(new)
+    if isinstance(new.name, str) and new.name in inputs and new.name not in new.index:
+        return as_table(new.to_frame())
+    labels, values = new.index.tolist(), new.tolist()
+    is_named = labels != list(range(len(labels)))
+    return Table(
+        list(map(str, labels)), values.__getitem__, pd.Index([new.name or 0]), True, is_named
+    )
 
 
 def as_column(value: Any, name: str, index: pd.Index | None = None) -> Vector:
@@ -98,11 +113,12 @@ def as_column(value: Any, name: str, index: pd.Index | None = None) -> Vector:
     return vector
 
 
-def as_numbers(value: Any, name: str) -> Floats:
+def as_numbers(value: Any, name: str, index: pd.Index | None = None) -> Floats:
     """Any numeric array-like as float64 of the same shape, with NaN where it is missing.
 
-    The result may be the caller's own memory. Text, categories, dates, complex values and
-    ragged lists raise a `DataError` that mentions `name`.
+    A Series or DataFrame is put in the order of `index`. The result may be the caller's own
+    memory. Text, categories, dates, complex values and ragged lists raise a `DataError` that
+    mentions `name`.
     """
     if type(value) is np.ndarray and value.dtype == np.float64:
         return value
@@ -110,11 +126,26 @@ def as_numbers(value: Any, name: str) -> Floats:
         raise DataError(f"{name!r} is None, not numbers")
     table = as_table(value)
     if table is None:
-        return to_vector(value, name).numbers()
-    try:
-        return table.matrix().data
-    except DataError as error:
-        raise DataError(f"in {name}: {error}") from None
+        values = plain_numbers(to_vector(value, name))
+    else:
+        try:
+            values = table.matrix().data
+        except DataError as error:
+            raise DataError(f"in {name}: {error}") from None
+    rows = alignment(value.index, index, name) if index is not None and has_index(value) else None
+    return values if rows is None else values[rows]
+
+
+def plain_numbers(vector: Vector) -> Floats:
+    """The values, which must be numbers and not dates or durations."""
+    if vector.unit:
+        raise DataError(f"{vector.subject} holds {times.held(vector.unit)}, not numbers")
+    return vector.numbers()
+
+
+def first_index(*values: Any) -> pd.Index | None:
+    """The row labels of the first value that has any: those by which the others are aligned."""
+    return next((value.index for value in values if has_index(value)), None)
 
 
 def has_index(value: Any) -> bool:
@@ -142,10 +173,12 @@ def row_label(index: pd.Index, position: int) -> str:
     return repr(index[position : position + 1].tolist()[0])
 
 
-def side_by_side(blocks: Sequence[Vector], rows: np.ndarray | None = None) -> Floats:
-    """A new column-major matrix of some rows of numeric blocks."""
-    n = len(rows) if rows is not None else max(map(len, blocks), default=0)
-    matrix = np.empty((n, sum(block.width for block in blocks)), order="F")
+def side_by_side(
+    blocks: Sequence[Vector], rows: np.ndarray | None = None, spare: int = 0
+) -> Floats:
+    """A new column-major matrix of some rows of numeric blocks, and then `spare` columns of 0."""
+    n = len(rows) if rows is not None else next((len(b) for b in blocks if len(b) != 1), 1)
+    matrix = np.zeros((n if blocks else 0, sum(b.width for b in blocks) + spare), order="F")
     start = 0
     for block in blocks:
         copy_rows(block.numbers(), rows, matrix[:, start : start + block.width])
@@ -159,7 +192,7 @@ def copy_rows(values: Floats, rows: np.ndarray | None, out: Floats) -> None:
     if rows is not None:
         for source, target in zip(values.T, out.T, strict=True):
             target[:] = source[rows]
-    elif values.flags.f_contiguous:
+    elif values.flags.f_contiguous or len(values) == 1:
         out[:] = values
     else:  # transposing is several times faster in pieces that fit the cache
         step = max(2**15 // max(values.shape[1], 1), 64)
@@ -192,7 +225,7 @@ def _pandas_table(frame: pd.DataFrame) -> Table:
     by_label = frame.columns.nlevels == 1 and frame.columns.is_unique  # twice as fast as iloc
 
     def fetch(position: int) -> Any:
-        return (frame[labels[position]] if by_label else frame.iloc[:, position]).values
+        return column_values(frame[labels[position]] if by_label else frame.iloc[:, position])
 
     is_named = labels != list(range(len(labels)))
     return Table(list(map(str, labels)), fetch, frame.index, is_named=is_named)

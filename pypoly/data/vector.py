@@ -1,5 +1,6 @@
 """The values that formulas compute with: R's vectors, factors and matrices."""
 
+import decimal
 import functools
 import math
 import re
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pypoly._core.types import Bools, Floats
-from pypoly.data.labels import collation_key, number_label
+from pypoly.data.labels import collation_key, moment_labels, number_label
 from pypoly.errors import DataError
 from pypoly.io.schema import record
 
@@ -19,9 +20,14 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 Kind = Literal["numeric", "logical", "text", "factor", "ordered", "other"]
 
+# The units of R's Date, POSIXct and difftime, and the seconds in one of each.
+SECONDS = {"date": 86400.0, "datetime": 1.0, "days": 86400.0, "seconds": 1.0}
+MOMENTS = ("date", "datetime")
+
 # A number as people type it: 1,5   1 234.50   (12)   $5   12 %   −3   <0.1
 _NUMBER_LIKE = re.compile(r"[\s'(<>~$£¥€+−-]*[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?[\s%$£¥€)*-]*")
 _PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?")
+_SPELLED_BY_R = re.compile(r"-?(?:[1-9][0-9]*|[1-9](?:\.[0-9]+)?e\+[0-9]{2})")
 _PLACEHOLDER = re.compile(r"\W*|#.*|\s*(?:n\.?/?[ad]\.?|nan|null|none|missing)\s*", re.IGNORECASE)
 
 
@@ -35,7 +41,7 @@ class Vector:
     =======================  =====================================  =======================
     numeric, logical         floats, NaN where missing              a matrix's column names
     text, factor, ordered    positions in labels, -1 where missing  the distinct values
-    other (dates, say)       0, or -1 where missing                 what the values are
+    other (lists, say)       0, or -1 where missing                 what the values are
     =======================  =====================================  =======================
 
     `data` may be the caller's memory, and is never written to.
@@ -47,6 +53,8 @@ class Vector:
     name: str = ""  # of the column that this is, for messages; computed values have none
     contrast: "Vector | None" = None  # a factor's own coding: a matrix with a row per level
     integer: bool = False  # R spells the integer 100000 in full, but the double as 1e+05
+    unit: str = ""  # of numbers that are dates or durations: a key of `SECONDS`
+    excess: Floats | None = None  # what rounding to floats took from integers above 2^53
 
     def __len__(self) -> int:
         return len(self.data)
@@ -68,11 +76,22 @@ class Vector:
 
     def take(self, rows: np.ndarray | None) -> "Vector":
         """Some of the rows, or all of them for None."""
-        return self if rows is None else replace(self, data=self.data[rows])
+        if rows is None:
+            return self
+        excess = None if self.excess is None else self.excess[rows]
+        return replace(self, data=self.data[rows], excess=excess)
+
+    def copy(self, rows: np.ndarray | None = None) -> "Vector":
+        """Like `take`, but never the caller's memory."""
+        return replace(self, data=self.data.copy()) if rows is None else self.take(rows)
 
     def missing(self) -> Bools:
         """Which elements are missing."""
         return self.data < 0 if self.is_coded else np.isnan(self.data)
+
+    def missing_rows(self) -> Bools:
+        """Which rows have a missing element."""
+        return self.missing() if self.data.ndim == 1 else np.asarray(self.missing().any(axis=1))
 
     def is_clean(self) -> bool:
         """True only if nothing is missing or infinite: one quick pass, with rare false alarms."""
@@ -87,9 +106,9 @@ class Vector:
         if self.kind == "text":
             self.refuse_disguised_numbers()
             example = f" such as {self.labels[0]!r}" if self.labels else ""
-            raise DataError(f"{self._subject} holds text{example}, not numbers")
+            raise DataError(f"{self.subject} holds text{example}, not numbers")
         held = self.labels[0] if self.kind == "other" else "categories"
-        raise DataError(f"{self._subject} holds {held}, not numbers")
+        raise DataError(f"{self.subject} holds {held}, not numbers")
 
     def refuse_disguised_numbers(self, advice: str = "") -> None:
         """Raise if this is text in which most of the values are numbers."""
@@ -100,7 +119,7 @@ class Vector:
             return
         odd = (label for label in self.labels if not is_plain_number(label))
         raise DataError(
-            f"{self._subject} looks like numbers but is stored as text, with values such as "
+            f"{self.subject} looks like numbers but is stored as text, with values such as "
             f"{next(odd, labels[0])!r}. Convert it, for example with the decimal=, thousands= "
             f"or na_values= of pandas.read_csv{advice}"
         )
@@ -109,25 +128,34 @@ class Vector:
         """R's ``as.character``. Labels keep the order of the values that they spell."""
         if self.kind == "other":
             raise DataError(
-                f"{self._subject} holds {self.labels[0]}; convert it to numbers or text first"
+                f"{self.subject} holds {self.labels[0]}; convert it to numbers or text first"
             )
         if self.width != 1:
-            raise DataError(f"{self._subject} is a matrix, where one column is needed")
+            raise DataError(f"{self.subject} is a matrix, where one column is needed")
         if self.is_coded:
             return Vector("text", self.data, self.labels, self.name)
         if self.kind == "logical":
             codes = np.nan_to_num(self.data.ravel(), nan=-1).astype(np.int8)
             return Vector("text", codes, ("FALSE", "TRUE"), self.name)
+        if self.excess is not None:
+            codes, pairs = pd.factorize(self.data.ravel() + 1j * self.excess.ravel(), sort=True)
+            return coded("text", codes, [str(int(z.real) + int(z.imag)) for z in pairs], self.name)
         codes, values = pd.factorize(self.data.ravel(), sort=True)
+        if self.unit in MOMENTS:
+            return coded("text", codes, moment_labels(values * SECONDS[self.unit]), self.name)
         spell = "{:.0f}".format if self.integer else number_label
         return coded("text", codes, list(map(spell, values.tolist())), self.name)
+
+    def present(self) -> Bools:
+        """Which of the labels occur."""
+        present = np.zeros(len(self.labels) + 1, bool)
+        present[self.data] = True
+        return present[:-1]
 
     def levels_in_use(self) -> tuple[str, ...]:
         """The levels that R's ``factor`` would find, in its order."""
         text = self.as_text()
-        present = np.zeros(len(text.labels) + 1, bool)
-        present[text.data] = True
-        levels = [text.labels[code] for code in np.flatnonzero(present[:-1]).tolist()]
+        levels = [text.labels[code] for code in np.flatnonzero(text.present()).tolist()]
         return tuple(sorted(levels, key=collation_key) if self.kind == "text" else levels)
 
     def with_levels(self, levels: tuple[str, ...], kind: Kind = "factor") -> "Vector":
@@ -135,26 +163,34 @@ class Vector:
         text = self.as_text()
         if text.labels == levels:
             return Vector(kind, text.data, levels, self.name)
-        key = _numeral_key if self.kind == "numeric" else str
-        positions = {key(level): position for position, level in enumerate(levels)}
-        codes = _recode(text.data, [positions.get(key(label), -1) for label in text.labels])
-        return Vector(kind, codes, levels, self.name)
+        positions = {level: position for position, level in enumerate(levels)}
+        targets = [positions.get(label, -1) for label in text.labels]
+        if -1 in targets:  # 500000 and 5e+05 are one number
+            numeral = _PLAIN_NUMBER if self.kind == "numeric" else _SPELLED_BY_R
+            values = {_value(level, numeral): position for level, position in positions.items()}
+            for at in (at for at, target in enumerate(targets) if target < 0):
+                targets[at] = values.get(_value(text.labels[at], numeral), -1)
+        return Vector(kind, _recode(text.data, targets), levels, self.name)
 
     def with_known_levels(self, levels: tuple[str, ...], kind: Kind = "factor") -> "Vector":
         """A factor with these levels, in which any other value is an error."""
-        text = self.as_text()
-        factor = text.with_levels(levels, kind)
-        if factor.data is not text.data and not factor.is_clean():
-            unseen = text.data[factor.missing() & ~text.missing()]
-            if len(unseen):
-                raise DataError(
-                    f"{self._subject} has the level {text.labels[unseen[0]]!r}, which the model "
-                    f"has not seen; its levels are {listing(levels)}"
-                )
+        factor = self.with_levels(levels, kind)
+        if factor.data is not self.data and not factor.is_clean():
+            self.refuse_unseen(factor.missing() & ~self.missing_rows(), levels)
         return factor
 
+    def refuse_unseen(self, unseen: Bools, levels: Sequence[str]) -> None:
+        """Raise if any row is marked as having none of the `levels`."""
+        if unseen.any():
+            text = self.take(np.flatnonzero(unseen)[:1]).as_text()
+            raise DataError(
+                f"{self.subject} has the level {text.labels[text.data[0]]!r}, which the model "
+                f"has not seen; its levels are {listing(levels)}"
+            )
+
     @property
-    def _subject(self) -> str:
+    def subject(self) -> str:
+        """What a message calls this."""
         return repr(self.name) if self.name else "the value"
 
 
@@ -203,8 +239,8 @@ def listing(names: Sequence[object], most: int = 8) -> str:
     return ", ".join(repr(name)[:80] for name in names[:most]) + more
 
 
-def _numeral_key(label: str) -> str | float:
-    return float(label) if is_plain_number(label) else label
+def _value(label: str, numeral: re.Pattern[str]) -> str | decimal.Decimal:
+    return decimal.Decimal(label) if numeral.fullmatch(label.strip()) else label
 
 
 def _recode(codes: np.ndarray, targets: list[int]) -> np.ndarray:

@@ -1,13 +1,8 @@
-"""R's formula language: users' input in, checked matrices out."""
+"""R's formula language: a formula and its data in, checked matrices out."""
 
-from pypoly.formula.design import Design, ModelData, Rows, update_formula
-from pypoly.formula.intake import from_arrays, from_formula
+from pypoly.data import Design, ModelData, from_arrays
+from pypoly.data import NewRows as Rows
+from pypoly.formula.intake import from_formula
+from pypoly.formula.recipe import update_formula
 
-__all__ = [
-    "Design",
-    "ModelData",
-    "Rows",
-    "from_arrays",
-    "from_formula",
-    "update_formula",
-]
+__all__ = ["Design", "ModelData", "Rows", "from_arrays", "from_formula", "update_formula"]

@@ -1,18 +1,20 @@
 """The value of an expression, found by walking its tree. Nothing here runs a user's text."""
 
-import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pypoly._core.numerals import read_number
+from pypoly.data import times
+from pypoly.data.convert import to_python, to_vector
 from pypoly.data.table import Table, as_column, as_table, has_index, suggestion
-from pypoly.data.vector import Vector, logical, numeric
+from pypoly.data.vector import MOMENTS, Vector, is_plain_number, logical, numeric
 from pypoly.errors import DataError, FormulaError, PypolyError
-from pypoly.formula.functions import BUILTINS, Memory, elementwise, factors, vectors
+from pypoly.formula.functions import Memory, elementwise, factors, find_builtin, vectors
 from pypoly.formula.syntax import Node
 from pypoly.io.schema import record
 
@@ -23,8 +25,8 @@ _KEYWORDS |= {"Inf": numeric(math.inf), "NA_character_": Vector("text", np.array
 _CONSTANTS = {"T": _TRUE, "True": _TRUE, "F": _FALSE, "False": _FALSE}
 _CONSTANTS |= {"pi": numeric(math.pi), "np.pi": numeric(math.pi), "np.e": numeric(math.e)}
 _CONSTANTS |= {"np.nan": _KEYWORDS["NaN"], "np.inf": _KEYWORDS["Inf"]}
+_TRUTHS = {"TRUE": True, "FALSE": False}
 _OPERATORS = elementwise.BINARY | {":": lambda left, right: _colon(left, right)}
-_PACKAGES = ("base", "stats", "splines")
 
 
 @record("formula.lessons")
@@ -60,7 +62,7 @@ class Scope:
         """Store what was borrowed and is shorter than the data: it belongs to the model."""
         for text, vector in self.borrowed.items():
             if len(vector) < n:
-                self.lessons.constants[text] = replace(vector, data=vector.data.copy())
+                self.lessons.constants[text] = vector.copy()
 
     def _value(self, node: Node) -> Vector | Table:
         text = node.text
@@ -139,7 +141,9 @@ class Scope:
         """Every value that comes from outside the formula passes through here."""
         levels = () if vector.kind == "text" else vector.labels
         empty = np.empty((0, *vector.data.shape[1:]), vector.data.dtype)
-        self.lessons.inputs[node.text] = Vector(vector.kind, empty, levels, vector.name)
+        self.lessons.inputs[node.text] = Vector(
+            vector.kind, empty, levels, vector.name, None, vector.integer, vector.unit
+        )
         if borrowed:
             self.borrowed[node.text] = vector
         return vector
@@ -163,19 +167,16 @@ class Scope:
         function = self._own_function(node.value)
         if function is not None:
             return self._call_own(function, node)
-        package, _, name = node.value.rpartition("::")
-        name = name if package in _PACKAGES else node.value.replace("numpy.", "np.")
-        if name not in BUILTINS:
-            known = suggestion(name, BUILTINS, list_all=False)
-            raise FormulaError(
-                f"unknown function {node.value}(); pass your own as "
-                f"context={{{node.value!r}: function}}{known}"
-            )
-        memory = functools.partial(self.lessons.memories.setdefault, node.text, {})
-        value = _explained(node, BUILTINS[name].prepare(node, self.evaluate, memory))
-        if BUILTINS[name].summary:
+        builtin = find_builtin(node)
+        memory = self._memory(node) if builtin.learns or builtin.summary else None
+        value = _explained(node, builtin.prepare(node, self.evaluate, memory))
+        if builtin.summary:
             self.lessons.constants[node.text] = value
         return value
+
+    def _memory(self, node: Node) -> Memory:
+        """Where a call keeps what it learns."""
+        return {} if find_builtin(node).summary else self.lessons.memories.setdefault(node.text, {})
 
     def _own_function(self, name: str) -> Callable[..., Any] | None:
         function = self.context.get(name)
@@ -204,9 +205,27 @@ class Scope:
 class ReplayScope(Scope):
     """Evaluates the same expressions on new data, by the lessons of the training data."""
 
-    def __init__(self, table: Table, context: Mapping[str, Any], lessons: Lessons) -> None:
+    def __init__(
+        self, table: Table, context: Mapping[str, Any], lessons: Lessons, given: Container[str] = ()
+    ) -> None:
+        """`given` are the expressions that are read from a column of their name, not computed."""
         super().__init__(table, context)
         self.lessons = lessons
+        self.given = given
+
+    def _compute(self, node: Node) -> Vector | Table:
+        if node.text in self.given:
+            assert self.table is not None
+            return self._input(node, self.table.column(self.table.position(node.title)))
+        return super()._compute(node)
+
+    def _memory(self, node: Node) -> Memory:
+        if node.text not in self.lessons.memories:
+            raise FormulaError(
+                f"the model does not hold what {node.label} was in its training data, and new "
+                "data must not change it"
+            )
+        return self.lessons.memories[node.text] or {}  # an empty one is never written to
 
     def _constant(self, node: Node) -> Vector:
         assert self.table is not None
@@ -281,11 +300,10 @@ def _part_of_table(table: Table, chosen: list[Vector | None]) -> Vector | Table:
 
 def _to_python(vector: Vector, may_be_scalar: bool) -> Any:
     """An argument for the user's function: a scalar, a Categorical or an array of its own."""
-    if vector.is_factor:
-        return pd.Categorical.from_codes(vector.data, vector.labels, vector.kind == "ordered")
+    if vector.is_factor or (vector.unit and vector.width == 1):
+        return to_python(vector)
     if vector.is_coded:
-        text = vector.as_text()
-        array = np.array([*text.labels, None], dtype=object)[text.data]
+        array = to_python(vector)
     else:
         array = vector.data.astype(
             bool if vector.kind == "logical" and vector.is_clean() else float
@@ -300,16 +318,38 @@ def _conform(vector: Vector, trained: Vector, name: str) -> Vector:
     """A new column as the type that the model was fitted on."""
     if vector.width != trained.width or trained.data.ndim == 2:
         return _conform_matrix(vector, trained, name)
-    if vector.kind == trained.kind == "numeric" and vector.data.ndim == 1:
-        return vector
+    if vector.data.ndim == 2:
+        vector = replace(vector, data=vector.data[:, 0], labels=())
     if trained.is_factor:
         return replace(vector, name=name).with_known_levels(trained.labels, trained.kind)
     if trained.is_coded:
         return vector if trained.kind == "other" else vector.as_text()
-    values = np.full(len(vector), np.nan) if vector.missing().all() else vector.numbers().ravel()
-    if trained.kind == "logical" and not (np.isin(values, (0, 1)) | np.isnan(values)).all():
+    if vector.is_coded:
+        vector = _decoded(vector, trained)
+    vector = times.in_unit(vector, trained.unit)
+    if trained.kind == "logical" and not (np.isin(vector.data, (0, 1)) | vector.missing()).all():
         raise DataError(f"{name!r} must be True or False, as it was when the model was fitted")
-    return Vector(trained.kind, values, (), name)
+    if vector.kind == trained.kind and vector.integer == trained.integer:
+        return vector
+    # Whole numbers are spelled as they were in the fit, for any levels that are made of them.
+    integer = trained.integer and not np.nan_to_num(vector.data % 1).any()
+    return replace(vector, kind=trained.kind, integer=integer or vector.excess is not None)
+
+
+def _decoded(vector: Vector, trained: Vector) -> Vector:
+    """Categories that spell numbers, truth values or dates as what they spell."""
+    if vector.missing().all():
+        return numeric(np.full(len(vector), np.nan))
+    if trained.unit in MOMENTS and vector.kind != "other":
+        return times.parsed(vector)
+    values: list[Any] = []
+    if trained.kind == "logical" and all(label.upper() in _TRUTHS for label in vector.labels):
+        values = [_TRUTHS[label.upper()] for label in vector.labels]
+    elif all(map(is_plain_number, vector.labels)):
+        values = [int(v) if v.isdigit() and len(v) < 20 else read_number(v) for v in vector.labels]
+    else:
+        vector.numbers()
+    return to_vector([*values, None], vector.name).take(vector.data)
 
 
 def _conform_matrix(vector: Vector, trained: Vector, name: str) -> Vector:

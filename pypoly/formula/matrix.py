@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,13 +10,14 @@ import numpy as np
 
 from pypoly._core.types import Floats
 from pypoly.data.labels import numbered
+from pypoly.data.suspects import warn_of_twins
 from pypoly.data.table import as_column, copy_rows
 from pypoly.data.vector import Vector, listing
-from pypoly.errors import ArgumentError, DataError, FormulaError, warn
+from pypoly.errors import ArgumentError, DataError, FormulaError
 from pypoly.formula import limits
 from pypoly.formula.functions.contrasts import given_contrast, named_contrast
 from pypoly.formula.syntax import Node
-from pypoly.formula.terms import Terms
+from pypoly.formula.terms import ExpandedFormula, Term
 from pypoly.io.schema import record
 
 
@@ -39,17 +39,20 @@ class Block:
 Layout = tuple[tuple[Block, ...], ...]  # for each term, the blocks whose product it is
 
 
-def as_model_variable(vector: Vector, node: Node, rows: np.ndarray | None) -> Vector:
-    """Numbers or a factor. Text has only the levels in the rows kept, as in R."""
+def as_model_variable(vector: Vector, node: Node, rows: np.ndarray | None, trim: bool) -> Vector:
+    """Numbers or a factor. Text has only the levels in the rows kept; so has a factor if `trim`."""
     if vector.kind == "numeric":
         return vector
     if vector.kind == "logical":
         return vector.with_levels(("FALSE", "TRUE"))
+    if vector.kind == "text" and node.kind != "call":
+        vector.refuse_disguised_numbers(f"; if they are categories, write factor({node.label})")
+    levels = vector.take(rows).levels_in_use()
+    warn_of_twins(levels, node.title)
     if not vector.is_factor:
-        if vector.kind == "text" and node.kind != "call":
-            vector.refuse_disguised_numbers(f"; if they are categories, write factor({node.label})")
-        vector = vector.with_levels(vector.take(rows).levels_in_use())
-        _warn_of_twins(vector.labels, node.title)
+        vector = vector.with_levels(levels)
+    elif trim and vector.contrast is None:
+        vector = vector.with_levels(levels, vector.kind)
     if len(vector.labels) < 2:
         raise DataError(
             f"{node.title!r} needs at least 2 levels to be a predictor; it has "
@@ -63,25 +66,15 @@ def as_model_variable(vector: Vector, node: Node, rows: np.ndarray | None) -> Ve
     return vector
 
 
-def _warn_of_twins(levels: tuple[str, ...], name: str) -> None:
-    first: dict[str, str] = {}
-    for level in levels:
-        key = " ".join(unicodedata.normalize("NFKC", level).split()).rstrip(".")
-        key = key.casefold() if len(key) > 2 else key  # short codes such as Aa and AA differ
-        if first.setdefault(key, level) != level:
-            twins = listing([first[key], level])
-            warn(f"{name!r} has levels that are spelled almost alike, and stay apart: {twins}")
-            return
-
-
 def plan(
-    model: Terms, variables: Mapping[int, Vector], contrasts: Mapping[str, Any], n: int
+    model: ExpandedFormula, variables: Mapping[int, Vector], contrasts: Mapping[str, Any], n: int
 ) -> tuple[Layout, tuple[str, ...]]:
     """The blocks of each term, and the labels of all the columns."""
     matrices = _chosen_contrasts(model, variables, contrasts)
+    reductions = _reductions(model, {i for i, vector in variables.items() if vector.is_factor})
     layout, suffixes, width = [], [], 0
-    for term, reduced in zip(model.predictors, _reductions(model, variables), strict=True):
-        coded = [_block(i, variables[i], i in reduced, matrices) for i in term]
+    for term in model.predictors:
+        coded = [_block(i, variables[i], i in reductions.get(term, ()), matrices) for i in term]
         layout.append(tuple(block for block, _ in coded))
         suffixes.append([labels for _, labels in coded])
         width += math.prod(block.width for block in layout[-1])
@@ -95,28 +88,43 @@ def plan(
     return tuple(layout), tuple(names)
 
 
-def _reductions(model: Terms, variables: Mapping[int, Vector]) -> list[set[int]]:
+def spans(layout: Layout) -> list[range]:
+    """The columns of each term."""
+    widths = (math.prod(block.width for block in blocks) for blocks in layout)
+    return [range(*ends) for ends in itertools.pairwise(itertools.accumulate(widths, initial=0))]
+
+
+def _reductions(model: ExpandedFormula, factors: set[int]) -> dict[Term, set[int]]:
     """For each term, the factors that are coded by contrasts rather than by all their levels.
 
-    A factor is, if the term without it lies within an earlier term. With no intercept to stand
-    for a base level, the very first factor keeps all its levels in any case.
+    Fixed terms are coded as beside an intercept, all the linear ones as one model. Bare terms have
+    no intercept to stand for a base level, so their very first factor keeps all its levels.
     """
-    factors = {i for i, vector in variables.items() if vector.is_factor}
     if not factors:
-        return [set()] * len(model.predictors)
-    covered: set[tuple[int, ...]] = {()}
+        return {}
+    reductions = _beside_intercept(model.terms, factors)
+    bare = (term for term in model.predictors if term in reductions)
+    if first := next((term for term in bare if factors.intersection(term)), None):
+        reductions[first].discard(min(factors.intersection(first)))
+    linear = [term for s in model.specials if s.node.value == "linear" for term in s.terms]
+    for terms in (*(special.terms for special in model.specials), sorted(linear, key=len)):
+        reductions |= _beside_intercept(terms, factors)
+    return reductions
+
+
+def _beside_intercept(terms: Sequence[Term], factors: set[int]) -> dict[Term, set[int]]:
+    """A factor gets contrasts if the term without it lies within an earlier term."""
+    covered: set[Term] = {()}
     reductions = {}
-    for term in model.terms:
+    for term in terms:
         margins = {i: tuple(other for other in term if other != i) for i in term}
         reductions[term] = {i for i in factors.intersection(term) if margins[i] in covered}
         covered.update([term, *margins.values()])  # terms come in order of size
-    first = next(term for term in model.predictors if factors.intersection(term))
-    reductions[first].discard(min(factors.intersection(first)))
-    return [reductions[term] for term in model.predictors]
+    return reductions
 
 
 def _chosen_contrasts(
-    model: Terms, variables: Mapping[int, Vector], contrasts: Mapping[str, Any]
+    model: ExpandedFormula, variables: Mapping[int, Vector], contrasts: Mapping[str, Any]
 ) -> dict[int, Vector]:
     matrices = {i: v.contrast for i, v in variables.items() if v.contrast is not None}
     factors = {model.variables[i].title: i for i, v in variables.items() if v.is_factor}
@@ -164,6 +172,19 @@ def build(
         _fill_term(blocks, variables, rows, x[:, start:stop])
         start = stop
     return x
+
+
+def read_back(block: Block, columns: Floats) -> Vector | None:
+    """The variable that a main effect's columns were built from; None if they do not say."""
+    if not block.levels:
+        return Vector("numeric", columns if block.width > 1 else columns[:, 0])
+    coding = (
+        np.eye(len(block.levels))[:, -block.width :] if block.contrast is None else block.contrast
+    )
+    if len(np.unique(coding, axis=0)) < len(coding):
+        return None
+    nearest = (2 * columns @ coding.T - np.square(coding).sum(axis=1)).argmax(axis=1)
+    return Vector("factor", nearest, block.levels)
 
 
 def _fill_term(

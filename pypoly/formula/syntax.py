@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from pypoly._core.numerals import read_number
 from pypoly.data.labels import name_label, number_label, string_label
 from pypoly.errors import FormulaError
 from pypoly.formula import limits
@@ -88,6 +87,10 @@ class Node:
         if self.kind == "binary":
             return _strength(self.value[0])
         return _UNARY[self.value] if self.kind == "unary" else _ATOM
+
+    def names(self) -> frozenset[str]:
+        """The names of the variables inside this."""
+        return frozenset(node.value for node in self.walk() if node.kind == "name")
 
     def walk(self) -> Iterator["Node"]:
         """This node and everything inside it."""
@@ -171,7 +174,7 @@ class _Parser:
     def _atom(self) -> Node:
         token = self.expect("number", "string", "name", "quoted", "(", "[")
         if token.kind == "number":
-            return Node("number", read_number(token.text))
+            return Node("number", read_number(token.text.removesuffix("L")))
         if token.kind == "string":
             return Node("string", _spelled(token))
         if token.kind == "[":  # a Python list
@@ -260,20 +263,6 @@ def _spelled(token: _Token) -> str:
         return _ESCAPED[match[1]]
 
     return token.text if token.kind == "name" else _ESCAPE.sub(unescape, token.text[1:-1])
-
-
-def read_number(text: str) -> float:
-    """A numeral's value in R, which rounds twice: to extended precision, and then to double."""
-    text = text.rstrip("L").lower()
-    if text.startswith("0x"):
-        return float(int(text, 16))
-    mantissa, _, exponent = text.partition("e")
-    whole, _, decimals = mantissa.partition(".")
-    power = int(exponent or 0) - len(decimals)
-    if len(whole + decimals) > 19 or abs(power) > 27 or np.finfo(np.longdouble).nmant != 63:
-        return float(text)
-    digits, scale = np.longdouble(whole + decimals), np.longdouble(f"1e{abs(power)}")
-    return float(digits * scale if power > 0 else digits / scale)
 
 
 def _exact_number(value: float) -> str:

@@ -6,32 +6,38 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pypoly.errors import FormulaError
-from pypoly.formula import limits
+from pypoly.formula import limits, specials
 from pypoly.formula.syntax import Node, parse
 
+Term = tuple[int, ...]  # the sorted positions of the variables whose product it is
 _Term = frozenset[int]
 _TermSet = dict[_Term, None]  # a set that keeps its order
 _OPERATORS = {"+", "-", "*", "/", ":", "^", "%in%"}
 
 
-@dataclass(frozen=True)
-class Terms:
-    """An expanded formula.
+@dataclass(frozen=True, slots=True)
+class Special:
+    """A call of ``linear``, ``s`` or ``ridge``, and the terms inside it."""
+
+    node: Node
+    terms: tuple[Term, ...]
+    shape: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class ExpandedFormula:
+    """A formula as its variables and their products.
 
     `variables` has every expression that the formula mentions, the response first, even those
-    that ``-`` removes: their missing values still cost rows. A term is a sorted tuple of
-    positions in `variables`, and terms of lower order come first.
+    that ``-`` removes: their missing values still cost rows. Terms of lower order come first.
     """
 
     variables: tuple[Node, ...]
-    terms: tuple[tuple[int, ...], ...]
+    terms: tuple[Term, ...]  # the bare ones
     has_response: bool
-    intercept: bool
-
-    @functools.cached_property
-    def predictors(self) -> tuple[tuple[int, ...], ...]:
-        """The terms that get columns: all but the response on its own."""
-        return tuple(term for term in self.terms if not (self.has_response and term == (0,)))
+    specials: tuple[Special, ...]
+    offsets: tuple[int, ...]  # the variables that are calls of ``offset``
+    predictors: tuple[Term, ...]  # those that get columns, each once: all but the response alone
 
     @functools.cached_property
     def used(self) -> tuple[int, ...]:
@@ -40,9 +46,47 @@ class Terms:
 
 
 @functools.lru_cache(maxsize=256)
-def expand(formula: str, dot: tuple[str, ...] = ()) -> Terms:
-    """The terms of a formula in which ``.`` stands for the columns `dot`."""
-    return _expand(*sides(formula), dot)
+def expand(
+    formula: str, dot: tuple[str, ...] = (), own: tuple[str, ...] = (), order: tuple[str, ...] = ()
+) -> ExpandedFormula:
+    """The terms of a formula in which ``.`` stands for the columns `dot`.
+
+    `own` names the user's functions, which are never specials. Variables are numbered as they
+    come, after the response and any in `order`.
+    """
+    left, right = sides(formula)
+    expansion = _Expansion(left, dot, own, order)
+    terms = _in_order(expansion.terms(right))
+    bare, fixed, offsets = [], [], []
+    predictors: list[Term] = []
+    for term in terms:
+        if term[0] >= 0:
+            bare.append(term)
+            predictors += [] if left and term == (0,) else [term]
+        elif (node := expansion.specials[~term[0]]).value in specials.TERMS:
+            fixed.append(expansion.inside[node.text])
+            predictors += fixed[-1].terms
+        else:
+            offsets.append(expansion.positions[node.text])
+    _refuse_repeats(fixed)
+    return ExpandedFormula(
+        tuple(expansion.variables),
+        tuple(bare),
+        left is not None,
+        tuple(fixed),
+        tuple(offsets),
+        tuple(dict.fromkeys(predictors)),
+    )
+
+
+def _refuse_repeats(fixed: list[Special]) -> None:
+    """The same curve or slope twice could be shared between the two in any way."""
+    first: dict[tuple[str, object], Node] = {}
+    for special in fixed:
+        kind = special.node.value
+        for part in {"linear": special.terms, "s": [special.terms]}.get(kind, ()):
+            if (other := first.setdefault((kind, part), special.node)) is not special.node:
+                raise FormulaError(f"{other.label} and {special.node.label} fit the same variable")
 
 
 def sides(formula: str) -> tuple[Node | None, Node]:
@@ -56,34 +100,80 @@ def sides(formula: str) -> tuple[Node | None, Node]:
 
 
 @functools.lru_cache(maxsize=256)
-def dot_exclusions(formula: str) -> frozenset[str] | None:
-    """The names that ``.`` leaves out, being in the response; None if there is no ``.``."""
+def dot_exclusions(formula: str, own: tuple[str, ...]) -> frozenset[str] | None:
+    """What ``.`` leaves out: the names in the response and in specials. None if there is no dot."""
     left, right = sides(formula)
     if not any(map(_is_dot, right.walk())):
         return None
-    return frozenset(node.value for node in (left.walk() if left else ()) if node.kind == "name")
+    return (left.names() if left else frozenset()) | _placed(right, own)
 
 
-def update(formula: str, dot: tuple[str, ...], change: str) -> str:
+def _placed(node: Node, own: tuple[str, ...]) -> frozenset[str]:
+    """The names that specials have given a place in the model."""
+    return frozenset().union(*(n.names() for n in node.walk() if specials.is_special(n, own)))
+
+
+def update(formula: str, dot: tuple[str, ...], own: tuple[str, ...], change: str) -> str:
     """`change`, with each ``.`` replaced by that side of `formula`, and simplified."""
     (old_left, old_right), (left, right) = sides(formula), sides(change)
     if dot:
-        columns = tuple(Node("name", name) for name in dot)
-        total = Node("binary", ("+",) * (len(dot) - 1), columns) if dot[1:] else columns[0]
-        old_right = _substitute(old_right, total)
+        placed = _placed(right, own)
+        columns = [Node("name", name) for name in dot if name not in placed] or [parse("NULL")]
+        total = Node("binary", ("+",) * (len(columns) - 1), tuple(columns))
+        old_right = _substitute(old_right, total if columns[1:] else columns[0])
     if old_left is not None:
         left = _substitute(left, old_left) if left else old_left
     elif left is not None and _is_dot(left):
         left = None
-    model = _expand(left, _substitute(right, old_right), ())
-    factors = [_bracketed(variable, parse("a:b").precedence) for variable in model.variables]
-    text = " + ".join(":".join(factors[i].text for i in term) for term in model.terms) or "1"
-    text += "" if model.intercept else " - 1"
+    expansion = _Expansion(left, (), own)
+    terms = _in_order(expansion.terms(_substitute(right, old_right)))
+    _refuse_idle_removal(right, old_right, own)
+    nodes = [*expansion.variables, *reversed(expansion.specials)]
+    factors = [_bracketed(node, parse("a:b").precedence) for node in nodes]
+    text = " + ".join(":".join(factors[i].text for i in term) for term in terms) or "1"
+    text += "" if expansion.intercept else " - 1"
     return f"{left.text} ~ {text}" if left else f"~{text}"
+
+
+def _refuse_idle_removal(change: Node, old: Node, own: tuple[str, ...]) -> None:
+    """``. - a`` does not reach into ``s(a)``, and must not seem to."""
+    if change.kind != "binary":
+        return
+    expansion = _Expansion(None, (), own)
+    terms = expansion.terms(old)
+    bare = {expansion.variables[min(t)].text for t in terms if len(t) == 1 and min(t) >= 0}
+    for sign, removed in zip(change.value, change.children[1:], strict=True):
+        if sign == "-" and removed.kind == "name" and removed.text not in bare:
+            for node in expansion.specials:
+                if removed.value in node.names() and node.text not in change.text:
+                    raise FormulaError(
+                        f"{removed.label} is inside {node.label}; remove that whole term, as in "
+                        f"'. ~ . - {node.label}'"
+                    )
 
 
 def _is_dot(node: Node) -> bool:
     return node.kind == "name" and node.value == "."
+
+
+def is_bar(node: Node) -> bool:
+    """Whether a variable is ``a | b``: a logical "or" to R, but a random effect to lme4."""
+    return node.kind == "binary" and node.value[0] in ("|", "||")
+
+
+def random_effect(node: Node) -> FormulaError:
+    """The error for one."""
+    return FormulaError(
+        f"({node.label}): random effects are not supported; add {node.children[-1].label} as a "
+        'factor, or pass it as groups= with method="joint". A logical "or" goes inside I()'
+    )
+
+
+def _is_random_effect(node: Node) -> bool:
+    """``(1 | g)``, ``(1 + x | g)`` and the like: no one means a constant by a logical "or"."""
+    first = node.children[0]
+    is_sum = first.kind == "binary" and first.value[0] in "+-"
+    return first.kind == "number" or is_sum or node.value[0] == "||"
 
 
 def _bracketed(node: Node, floor: int) -> Node:
@@ -101,29 +191,68 @@ def _substitute(node: Node, replacement: Node, floor: int = 0) -> Node:
     return dataclasses.replace(node, children=tuple(children))
 
 
-def _expand(left: Node | None, right: Node, dot: tuple[str, ...]) -> Terms:
-    expansion = _Expansion(dot)
-    if left is not None:
-        expansion.variable(left)
-    terms = sorted((tuple(sorted(term)) for term in expansion.terms(right)), key=len)
-    return Terms(tuple(expansion.variables), tuple(terms), left is not None, expansion.intercept)
+def _in_order(terms: _TermSet) -> list[Term]:
+    return sorted((tuple(sorted(term)) for term in terms), key=len)
 
 
 class _Expansion:
-    """One walk over a right-hand side, which numbers the variables as it meets them."""
+    """One walk over a right-hand side, which numbers the variables as it meets them.
 
-    def __init__(self, dot: tuple[str, ...]) -> None:
-        self.dot = dot
+    Specials are numbered apart, from -1 down.
+    """
+
+    def __init__(
+        self,
+        left: Node | None,
+        dot: tuple[str, ...],
+        own: tuple[str, ...],
+        order: tuple[str, ...] = (),
+    ) -> None:
+        self.dot, self.own = dot, own
         self.variables: list[Node] = []
         self.positions: dict[str, int] = {}
+        self.specials: list[Node] = []
+        self.inside: dict[str, Special] = {}
+        self.has_response = left is not None
         self.intercept = True
         self.crossings = 0
+        if left is not None:
+            specials.refuse_within([left], own, "in the response")
+            self.variable(left)
+        for text in order:
+            self.variable(parse(text))
 
     def variable(self, node: Node) -> _Term:
         if node.text not in self.positions:
             self.positions[node.text] = len(self.variables)
             self.variables.append(node)
         return frozenset([self.positions[node.text]])
+
+    def _special(self, node: Node) -> _Term:
+        texts = [special.text for special in self.specials]
+        if node.text in texts:
+            return frozenset([~texts.index(node.text)])
+        arguments, shape = specials.arguments(node)
+        if node.value in specials.TERMS:
+            self.inside[node.text] = Special(node, self._terms_inside(node, arguments), shape)
+        else:
+            self.variable(node)
+        self.specials.append(node)
+        return frozenset([~len(texts)])
+
+    def _terms_inside(self, node: Node, arguments: list[Node]) -> tuple[Term, ...]:
+        intercept, terms = self.intercept, _TermSet()
+        try:
+            for argument in arguments:
+                _extend(terms, self.terms(argument))
+        except FormulaError as error:
+            raise FormulaError(f"in {node.label[:200]}: {error}") from None
+        self.intercept = intercept
+        if not terms:
+            raise FormulaError(f"{node.label} has no predictors")
+        if self.has_response and any(0 in term for term in terms):
+            raise FormulaError(f"{node.label} has the response among its predictors")
+        return tuple(_in_order(terms))
 
     def terms(self, node: Node, adding: bool = True) -> _TermSet:
         if node.kind == "group" or (node.kind == "unary" and node.value == "+"):
@@ -145,11 +274,12 @@ class _Expansion:
         if _is_dot(node):
             self._spend(len(self.dot))
             return _extend({}, (self.variable(Node("name", name)) for name in self.dot))
-        if node.kind == "call" and node.value.rpartition("::")[2] == "offset":
-            raise FormulaError(
-                f"{node.label} cannot be used: R's ppr ignores offsets without a word. "
-                "Subtract it from the response, as in 'I(y - z) ~ x'"
-            )
+        if node.children:
+            specials.refuse_within(node.children, self.own, f"inside {node.label[:200]}")
+        if specials.is_special(node, self.own):
+            return {self._special(node): None}
+        if is_bar(node) and _is_random_effect(node):
+            raise random_effect(node)
         if node.kind not in ("number", "string", "keyword"):
             return {self.variable(node): None}
         if node.text in ("0", "1", "FALSE", "TRUE"):
@@ -196,6 +326,12 @@ class _Expansion:
             products = [term | other for other in right]
             self._spend(len(products) * (1 + len(term) // 10))
             _extend(terms, products)
+        for term in terms if self.specials else ():
+            if len(term) > 1 and min(term) < 0:
+                raise FormulaError(
+                    f"{self.specials[~min(term)].label} cannot be part of an interaction; "
+                    "ridge(a, b) lets variables act together, and linear(a * b) multiplies them"
+                )
         return terms
 
     def _spend(self, crossings: int) -> None:

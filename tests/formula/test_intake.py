@@ -162,7 +162,7 @@ def test_levels_spelled_almost_alike_get_a_warning(twin):
 
 
 def test_a_saved_index_under_the_dot_gets_a_warning():
-    data = pd.read_csv(io.StringIO(",y,s\n1,1,a\n2,2,a\n3,3,b"))
+    data = pd.read_csv(io.StringIO(",y,s\n1,1,a\n2,2,a\n3,5,b"))
     with pytest.warns(PypolyWarning, match="index_col=0"):
         from_formula("y ~ . - s", data)
 
@@ -173,7 +173,6 @@ def test_excel_files(tmp_path):
     data = pd.read_excel(tmp_path / "book.xlsx")
     with pytest.raises(DataError, match=r"'x' looks like numbers.*'n\.d\.'"):
         from_formula("y ~ x", data)
-    with pytest.raises(DataError, match="'day' holds dates"):
-        from_formula("y ~ day", data)
+    assert from_formula("y ~ day", data).x[:, 0].tolist() == [18262, 18263, 18264]
     made = from_formula("y ~ . - x - day", data)
     assert (made.design.x_names, made.x[:, 0].tolist()) == (("`2020`",), [4, 5, 6])

@@ -28,6 +28,7 @@ def revive(request, tmp_path):
     ]
 
 
+@pytest.mark.filterwarnings("ignore:.*almost alike")
 def test_each_row_alone_gets_its_training_values(mixed, revive):
     knots = np.array([1.0, 2.0])
     made = from_formula(STATEFUL, mixed, context={"knots": knots, "rate": 2.5})
@@ -61,7 +62,7 @@ def test_training_rows_from_the_context_are_never_reused(mixed):
     ("formula", "new", "message"),
     [
         ("y ~ f", {"f": "z"}, "'f' has the level 'z'"),
-        ("y ~ s", {"s": "z"}, "'s' has the level 'z'"),
+        ("y ~ as.character(f)", {"f": "z"}, "has the level 'z'"),
         ("y ~ factor(k)", {"k": 9}, "'k' has the level '9'"),
         ("y ~ a", {"A": 1}, "did you mean A"),
         ("y ~ a", {"a": "high"}, "'a' holds text"),

@@ -30,7 +30,8 @@ def build(case):
     data = dataset(case["data"]).reset_index(drop=True)
     options = {name: case[name] for name in ("subset", "weights", "contrasts")}
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "the response .* is also a term")
+        warnings.filterwarnings("ignore", "the response .* is also a term|.*almost alike")
+        warnings.filterwarnings("ignore", ".*has no value in")
         return data, from_formula(case["formula"], data, context={case["data"]: data}, **options)
 
 

@@ -1,7 +1,7 @@
 """The functions and operators that a formula may use. Importing a module registers its own."""
 
 from pypoly.formula.functions import bases, contrasts, elementwise, factors, summaries, vectors
-from pypoly.formula.functions.registry import BUILTINS, Builtin, Memory
+from pypoly.formula.functions.registry import BUILTINS, Builtin, Memory, find_builtin
 
 __all__ = [
     "BUILTINS",
@@ -11,6 +11,7 @@ __all__ = [
     "contrasts",
     "elementwise",
     "factors",
+    "find_builtin",
     "summaries",
     "vectors",
 ]

@@ -9,11 +9,12 @@ learns from the training data; `call`, its own syntax tree; and `evaluate`, for 
 import functools
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from pypoly._core.types import Floats
+from pypoly.data.table import suggestion
 from pypoly.data.vector import Vector
 from pypoly.errors import FormulaError
 from pypoly.formula.syntax import Node
@@ -23,6 +24,8 @@ Evaluate = Callable[[Node], Vector]
 Function = TypeVar("Function", bound=Callable[..., Vector])
 
 BUILTINS: dict[str, "Builtin"] = {}
+_R_NAMES = {"boundary_knots": "Boundary.knots", "ordered_result": "ordered_result"}
+_PACKAGES = ("base", "stats", "splines")
 _SUPPLIED = ("memory", "call", "evaluate")
 
 
@@ -30,7 +33,8 @@ def builtin(*names: str, summary: bool = False) -> Callable[[Function], Function
     """Register a function under each of `names`. A `summary` keeps its training value."""
 
     def register(function: Function) -> Function:
-        BUILTINS.update(dict.fromkeys(names, Builtin(function, summary)))
+        learns = "memory" in inspect.signature(function).parameters
+        BUILTINS.update(dict.fromkeys(names, Builtin(function, summary, learns)))
         return function
 
     return register
@@ -42,9 +46,10 @@ class Builtin:
 
     function: Callable[..., Vector]
     summary: bool
+    learns: bool  # whether it has a memory
 
     def prepare(
-        self, call: Node, evaluate: Evaluate, memory: Callable[[], Memory]
+        self, call: Node, evaluate: Evaluate, memory: Memory | None
     ) -> Callable[[], Vector]:
         """Evaluate the arguments of `call`, and return the work that remains."""
         matched, supplied = _match(self, call)
@@ -59,10 +64,24 @@ class Builtin:
                 else:
                     named[parameter.name] = argument
             for name in supplied:
-                named[name] = memory() if name == "memory" else call if name == "call" else evaluate
+                named[name] = memory if name == "memory" else call if name == "call" else evaluate
             return self.function(*rest, **named)
 
         return run
+
+
+@functools.lru_cache(maxsize=1024)
+def find_builtin(call: Node) -> Builtin:
+    """The function that a call names."""
+    package, _, name = call.value.rpartition("::")
+    name = name if package in _PACKAGES else call.value.replace("numpy.", "np.")
+    if name not in BUILTINS:
+        known = suggestion(name, [*BUILTINS, "linear", "ridge"], list_all=False)
+        raise FormulaError(
+            f"unknown function {call.value}(); pass your own as "
+            f"context={{{call.value!r}: function}}{known}"
+        )
+    return BUILTINS[name]
 
 
 @functools.lru_cache(maxsize=1024)
@@ -73,10 +92,10 @@ def _match(builtin: Builtin, call: Node) -> tuple[list[tuple[inspect.Parameter, 
     dots = next((free.pop(p.name) for p in declared.values() if p.kind is p.VAR_POSITIONAL), None)
     # cbind(a = x) and c(a = 1) name their parts; in other functions a name is a parameter's.
     keywords = call.keywords if free or not dots else (None,) * len(call.keywords)
-    matched, unnamed = [], []
+    matched, unnamed, options = [], [], list(free)
     for keyword, node in zip(keywords, call.children, strict=True):
         if keyword:
-            matched.append((free.pop(_parameter_named(keyword, free, call)), node))
+            matched.append((free.pop(_parameter_named(keyword, free, options, call)), node))
         else:
             unnamed.append(node)
     for node in unnamed:
@@ -94,17 +113,17 @@ def _match(builtin: Builtin, call: Node) -> tuple[list[tuple[inspect.Parameter, 
     return given, [name for name in _SUPPLIED if name in declared]
 
 
-def _parameter_named(keyword: str, free: dict[str, inspect.Parameter], call: Node) -> str:
+def _parameter_named(keyword: str, free: Collection[str], options: list[str], call: Node) -> str:
     wanted = keyword.replace(".", "_").lower()
     candidates = [wanted] if wanted in free else [name for name in free if name.startswith(wanted)]
     if len(candidates) != 1:
-        options = f"; it takes {', '.join(map(_r_name, free))}" if free else ""
-        raise FormulaError(f"in {call.label}: cannot use the argument {keyword}{options}")
+        known = f"; it takes {', '.join(map(_r_name, options))}" if options else ""
+        raise FormulaError(f"in {call.label}: cannot use the argument {keyword}{known}")
     return candidates[0]
 
 
 def _r_name(parameter: str) -> str:
-    return parameter.replace("_", ".")
+    return _R_NAMES.get(parameter) or parameter.rstrip("_").replace("_", ".")
 
 
 def _number(value: Vector, name: str) -> float:

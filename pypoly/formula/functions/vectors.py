@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
+from pypoly._core.numerals import read_number
 from pypoly._core.types import Floats, Ints
 from pypoly.data.table import side_by_side, suggestion
 from pypoly.data.vector import Vector, coded, is_plain_number, listing, logical, numeric
@@ -13,10 +15,10 @@ from pypoly.errors import FormulaError, warn
 from pypoly.formula import limits
 from pypoly.formula.functions.elementwise import combine, common_length, level_numbers
 from pypoly.formula.functions.registry import builtin
-from pypoly.formula.syntax import Node, read_number
+from pypoly.formula.syntax import Node
 
 
-@builtin("I", "identity", "as.matrix")
+@builtin("I", "identity", "as.matrix", "offset")
 def identity(x: Vector) -> Vector:
     return x
 
@@ -180,3 +182,15 @@ def positions(chosen: Vector | None, size: int, names: Sequence[str] = ()) -> In
         raise FormulaError(f"subscripts count from 1 to {size:,}, or are all negative to leave out")
     picked = np.abs(values).astype(int) - 1
     return np.delete(np.arange(size), picked) if (values < 0).any() else picked
+
+
+@builtin("rank")
+def rank(x: Vector, *, ties_method: str = "average") -> Vector:
+    """As in R, missing values come last, and new data are ranked among themselves."""
+    if ties_method not in ("average", "first", "min", "max"):
+        raise FormulaError('ties.method must be "average", "first", "min" or "max"')
+    keys = as_numeric(x.with_levels(x.levels_in_use()) if x.kind == "text" else x).data
+    ranks = pd.Series(keys).rank(method=ties_method).to_numpy(copy=True)
+    missing = np.isnan(keys)
+    ranks[missing] = np.arange(len(keys) - missing.sum(), len(keys)) + 1
+    return numeric(ranks)
