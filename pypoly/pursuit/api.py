@@ -20,6 +20,8 @@ def ppr(
     max_terms: int | None = None,
     weights: Any = None,
     ww: Any = None,
+    offset: Any = None,
+    groups: Any = None,
     subset: Any = None,
     na_action: str = "omit",
     contrasts: Mapping[str, Any] | None = None,
@@ -32,6 +34,9 @@ def ppr(
     gcvpen: float = 1,
     trace: bool = False,
     method: str = "stagewise",
+    family: Any = None,
+    cov_type: str | None = None,
+    maxlags: int | None = None,
     average: int | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
@@ -48,21 +53,30 @@ def ppr(
     x, y : array-like
         Predictors (rows × columns) and one or several responses.
     formula : str
-        An R formula, such as ``"log(perm) ~ ."`` or ``"cbind(mpg, qsec) ~ wt * hp"``.
+        An R formula, such as ``"log(perm) ~ ."`` or ``"cbind(mpg, qsec) ~ wt * hp"``. The joint
+        method also takes ``offset(x)`` and the fixed terms ``linear(a, b)``, ``s(x)`` and
+        ``ridge(a, b, c)``; the last two take a ``shape``.
     data : DataFrame or mapping
         The formula's variables, in pandas, polars or a dict of columns.
     nterms : int
-        Terms in the final model. The joint method chooses it, unless it is given.
+        Terms in the final model. The joint method chooses them unless it is given; there it
+        counts the ridges beside any fixed terms, and may be 0.
     max_terms : int, optional
         Terms to fit before the least important are dropped. Stagewise, it defaults to `nterms`.
     weights : array-like or str, optional
         Case weights, or the name of their column. Rows of weight 0 are predicted, not fitted.
     ww : array-like, optional
         A weight for each response. A Series is matched by name.
+    offset : array-like or str, optional
+        For "joint", a known part of the linear predictor, or its column or expression.
+    groups : array-like or str, optional
+        A label for each row's cluster, or the name of their column. Resampling keeps a cluster
+        together, and the joint method's choice of terms and its errors allow for it.
     subset : array-like or str, optional
         The rows to use: a mask, or an R expression such as ``"Month > 5"``.
-    na_action : {"omit", "exclude", "fail"}, default "omit"
-        Drop incomplete rows; drop them but pad fitted values and residuals with NaN; or raise.
+    na_action : {"omit", "exclude", "fail", "keep"}, default "omit"
+        Drop incomplete rows; drop them but pad fitted values and residuals with NaN; raise; or,
+        for "joint", fit and predict rows with missing predictors too.
     contrasts : mapping, optional
         A coding for each factor named, such as ``{"tension": "contr.sum"}``.
     context : mapping, optional
@@ -86,6 +100,15 @@ def ppr(
     method : {"stagewise", "joint"}, default "stagewise"
         R's method, or penalised splines fitted all at once, which are usually more accurate and
         have standard errors.
+    family : str or statsmodels family, optional
+        For "joint": "gaussian", "binomial", "poisson", "negative_binomial", "gamma", "student_t"
+        or "multinomial". By default numbers are Gaussian, and text, categories and logical values
+        are binomial or multinomial.
+    cov_type : {"HC3", "cluster", "HAC"}, optional
+        For "joint", errors for independent rows, for `groups`, or for rows in order of time. By
+        default "cluster" if there are groups, and otherwise "HC3".
+    maxlags : int, optional
+        For "HAC", the most rows apart that noise is correlated; by default it grows with the rows.
     average : int, optional
         For "joint", average this many fits to subsamples.
     seed : int, default 0

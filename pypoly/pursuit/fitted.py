@@ -11,8 +11,10 @@ import pandas as pd
 from pypoly._core import checks
 from pypoly._core.moments import weighted_mean
 from pypoly._core.types import Floats
+from pypoly.data import ModelData, NewRows
 from pypoly.errors import UnavailableError
 from pypoly.pursuit.directions import Geometry
+from pypoly.pursuit.joint.families import Family
 from pypoly.pursuit.model import PPRModel
 from pypoly.pursuit.terms import Curve, Fit
 
@@ -23,6 +25,8 @@ class FittedModel:
 
     model: PPRModel
     fit: Fit
+
+    _DIRECTION_UNITS = "per standard deviation"  # of `_standard`
 
     def __post_init__(self) -> None:
         p, q = len(self.model.exog_names), self.model.responses.shape[1]
@@ -87,7 +91,7 @@ class FittedModel:
 
     @property
     def fittedvalues(self) -> Any:
-        """The model at the training rows."""
+        """The response's mean at the training rows."""
         return self.model.by_response(self._fitted.copy())
 
     @property
@@ -103,14 +107,26 @@ class FittedModel:
     @property
     def ssr(self) -> float:
         """The sum of squared residuals, weighted by `weights` and `ww`."""
-        return self.model.mean_square(self._residuals) * float(self.model.case_weights.sum())
+        return self._mean_square(self._residuals) * float(self.model.case_weights.sum())
 
     @property
     def rsquared(self) -> float:
         """The share of the responses' weighted variance that the model explains."""
         y, weights = self.model.responses, self.model.case_weights
-        total = self.model.mean_square(y - weighted_mean(y, weights))
-        return 1 - self.model.mean_square(self._residuals) / total if self.nterms else 0.0
+        total = self._mean_square(y - weighted_mean(y, weights))
+        return 1 - self._mean_square(self._residuals) / total if total else 0.0
+
+    @property
+    def smod(self) -> Floats:
+        """R's ``smod``: the sizes, `yb`, `ys`, and for each term alpha, b, f and t.
+
+        b is ``beta / ys``; t are the projections of the training rows, and f the curve there.
+        """
+        terms, t = self.fit.terms, self._projections
+        sizes = [len(terms), len(self.model.exog_names), len(self.fit.yb), t.shape[1], len(terms)]
+        b = [term.coefficients for term in terms]
+        f = [term.curve(own) for term, own in zip(terms, t, strict=True)]
+        return np.concatenate([sizes, self.fit.yb, [self.ys], *self._directions, *b, *f, *t])
 
     @property
     def bse(self) -> pd.Series:
@@ -125,7 +141,14 @@ class FittedModel:
         """Covariance of `params`, which only ``method="joint"`` can give."""
         self._refuse_inference()
 
-    def get_prediction(self, new: Any = None, *, context: Mapping[str, Any] | None = None) -> Any:
+    def get_prediction(
+        self,
+        new: Any = None,
+        *,
+        weights: Any = None,
+        offset: Any = None,
+        context: Mapping[str, Any] | None = None,
+    ) -> Any:
         """Predictions with intervals, which only ``method="joint"`` can give."""
         self._refuse_inference()
 
@@ -145,7 +168,12 @@ class FittedModel:
         return self.fit.terms[checks.integer("m", m, 1, self.nterms) - 1].curve
 
     def predict(
-        self, new: Any = None, type: str = "response", *, context: Mapping[str, Any] | None = None
+        self,
+        new: Any = None,
+        type: str = "response",
+        *,
+        offset: Any = None,
+        context: Mapping[str, Any] | None = None,
     ) -> Any:
         """Predict, with the training data's transforms and factor levels.
 
@@ -153,8 +181,12 @@ class FittedModel:
         ----------
         new : DataFrame, mapping or array-like, optional
             The rows, by default the training rows. Named columns are matched by name.
-        type : {"response", "terms"}, default "response"
-            The prediction, or what each term adds to `yb`.
+        type : {"response", "link", "terms"}, default "response"
+            The response's mean; the linear predictor, with any offset; or what each term adds to
+            `yb` in it. The binomial mean is the probability of the second level, and the
+            multinomial has a column for each level.
+        offset : array-like or str, optional
+            The new rows' offset, if the fit's was given as an array.
         context : mapping, optional
             Variables and functions that replace those of the fit.
 
@@ -164,11 +196,14 @@ class FittedModel:
             One row for each of `new`; NaN where a predictor is missing. With several responses,
             "terms" has a column for each response and term.
         """
-        rows = self.model.rows(new, context)
-        if checks.choice("type", type, ("response", "terms"), abbreviated=True) == "response":
-            return self.model.by_response(self.fit.predict(rows.x), rows)
-        terms = self.model.tabulate(self.fit.contributions(rows.x), self._term_names, rows)
-        return terms if rows.labelled else terms.to_numpy(copy=True)
+        type = self._checked_type(type)
+        rows = self.model.rows(new, context, False if type == "terms" else offset)
+        if type == "terms":
+            return self._as_terms(self.fit.contributions(rows.x), rows)
+        if type == "response":
+            return self.model.by_response(self.fit.mean(rows.x, rows.offset), rows)
+        offset = 0.0 if rows.offset is None else rows.offset[:, None]
+        return self.model.by_response(self.fit.predict(rows.x) + offset, rows)
 
     def __repr__(self) -> str:
         gofn = self.gofn.rename(lambda size: f"{size} terms").to_frame().T
@@ -177,7 +212,7 @@ class FittedModel:
 
     @cached_property
     def _fitted(self) -> Floats:
-        return self.fit.predict(self.model.exog)
+        return self.fit.mean(self.model.exog, self.model.offset)
 
     @cached_property
     def _projections(self) -> Floats:
@@ -186,6 +221,21 @@ class FittedModel:
     @property
     def _residuals(self) -> Floats:
         return self.model.responses - self._fitted
+
+    @property
+    def _family(self) -> Family:
+        """The family, with any estimates of its own parameters."""
+        return self.model.family
+
+    @property
+    def _kinds(self) -> tuple[str, ...]:
+        """For each term, "linear", "curve" or "ridge"."""
+        return ("ridge",) * self.nterms
+
+    @property
+    def _searched_size(self) -> int | None:
+        """The ``nterms`` that refits this model's terms; None if only a search can."""
+        return self.model.options.nterms if self.model.options.average else max(self.nterms, 1)
 
     @property
     def _term_names(self) -> list[str]:
@@ -210,6 +260,18 @@ class FittedModel:
         for m, term in enumerate(self.fit.terms):
             table[m].T[:] = geometry.standard(term.direction, self._root(m))
         return pd.DataFrame(table.reshape(-1, 2), self.params.index, ["coef", "se"])
+
+    @staticmethod
+    def _checked_type(type: Any) -> str:
+        return checks.choice("type", type, ("response", "link", "terms"), abbreviated=True)
+
+    def _mean_square(self, residuals: Floats) -> float:
+        squares = (residuals * residuals) @ self.model.response_weights
+        return float(weighted_mean(squares, self.model.case_weights))
+
+    def _as_terms(self, contributions: Floats, rows: ModelData | NewRows) -> Any:
+        terms = self.model.tabulate(contributions, self._term_names, rows)
+        return terms if rows.labelled else terms.to_numpy(copy=True)
 
     def _labelled(self, values: Floats, *labels: list[str], name: str | None = None) -> Any:
         """A field under its labels, unless the data were bare arrays."""

@@ -1,43 +1,82 @@
 """From arrays and options to a fit, by whichever method the options name."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
 import numpy as np
 
+from pypoly._core.moments import weighted_mean
 from pypoly._core.types import Floats
+from pypoly.data import FixedTerm
 from pypoly.errors import ArgumentError, DataError
-from pypoly.pursuit.joint import fit_joint
+from pypoly.pursuit import joint
+from pypoly.pursuit.joint.families import GAUSSIAN, Family
 from pypoly.pursuit.options import Options
-from pypoly.pursuit.stagewise.api import fit_stagewise
+from pypoly.pursuit.stagewise.api import fit_stagewise, fit_stagewise_sizes
 from pypoly.pursuit.terms import Fit, Sample
 
 MOST_PREDICTORS = 2000  # a step costs p³
-_RESPONSE_RANGE = 1e-140, 1e140  # sums of squares must be numbers
 
 
-def make_sample(x: Floats, y: Floats, w: Floats | None, options: Options) -> Sample:
-    """The rows that carry weight, or an error if they cannot be fitted."""
-    if w is not None and not w.all():
-        x, y, w = x.T.compress(w > 0, axis=1).T, y[w > 0], w[w > 0]
-    (n, p), q = x.shape, y.shape[1]
-    ww = np.ones(q) if options.ww is None else np.array(options.ww)
-    fewest = options.smoother().fewest_points
-    if len(ww) != q:
-        raise ArgumentError(f"ww has {len(ww)} weights, but the number of responses is {q}")
-    if p > MOST_PREDICTORS:
-        raise DataError(f"there are {p:,} predictors; the limit is {MOST_PREDICTORS:,}")
-    if n < fewest:
-        raise DataError(f"at least {fewest} usable rows are needed, but there are {n}")
-    if options.sm_method == "spline" and options.df > n:
-        raise ArgumentError(f"df={options.df:g} is more than the spline's {n} coefficients")
-    if not any(column.min() < column.max() for column in x.T):
-        raise DataError("no predictor varies")
-    return Sample(x, y, np.ones(n) if w is None else w, ww)
+@dataclass(frozen=True)
+class FitPlan:
+    """All that a fit needs, free of labels, so that it can be sent to a worker.
 
+    Unlike those of a true sample, the weights of `rows` may be 0. The family and the type of
+    covariance in `options` are settled.
+    """
 
-def fit_sample(sample: Sample, options: Options) -> Fit:
-    """Fit the model. It has no terms if the response is constant."""
-    if options.method == "joint":
-        _response_varies(sample)
-        return fit_joint(
+    rows: Sample
+    options: Options
+    fixed: tuple[FixedTerm, ...]
+    free: tuple[int, ...]
+
+    def reweighted(self, factors: Floats) -> "FitPlan":
+        """The plan for a resample in which each row counts `factors` times."""
+        return replace(self, rows=replace(self.rows, w=self.rows.w * factors))
+
+    def sample(self) -> Sample:
+        """The rows that carry weight, or an error if they cannot be fitted."""
+        rows, options = self.rows, self.options
+        if not rows.w.all():
+            rows = take(rows, np.flatnonzero(rows.w))
+        n, fewest = len(rows.w), options.smoother().fewest_points
+        if n < fewest:
+            raise DataError(f"at least {fewest} usable rows are needed, but there are {n}")
+        if options.sm_method == "spline" and options.df > n:
+            raise ArgumentError(f"df={options.df:g} is more than the spline's {n} coefficients")
+        if not any((column != column[0]).any() for column in rows.x.T):
+            raise DataError("no predictor varies")
+        return rows
+
+    def fit(self, sample: Sample) -> Fit:
+        """Fit the model to the plan's `sample`."""
+        options = self.options
+        if options.method == "joint":
+            return self._fit_joint(sample, options, inference=True)
+        assert options.nterms is not None
+        return fit_stagewise(
+            sample,
+            options.smoother(),
+            nterms=options.nterms,
+            max_terms=options.max_terms or options.nterms,
+            optlevel=options.optlevel,
+            trace=options.trace,
+        )
+
+    def refit(self, sizes: Sequence[int | None]) -> list[Fit]:
+        """One silent job among many: a fit for each number of terms, with no standard errors."""
+        sample, options = self.sample(), self.options
+        each = [options.for_refit(size) for size in sizes]
+        if options.method == "joint":
+            return [self._fit_joint(sample, own, inference=False) for own in each]
+        pairs = [(own.nterms or 0, own.max_terms or own.nterms or 0) for own in each]
+        return fit_stagewise_sizes(sample, options.smoother(), pairs, optlevel=options.optlevel)
+
+    def _fit_joint(self, sample: Sample, options: Options, inference: bool) -> Fit:
+        if options.family != GAUSSIAN or self.fixed or sample.offset is not None:
+            raise ArgumentError("the joint method fits only Gaussian ridges")
+        return joint.fit_joint(
             sample,
             nterms=options.nterms,
             max_terms=options.max_terms,
@@ -46,25 +85,22 @@ def fit_sample(sample: Sample, options: Options) -> Fit:
             n_jobs=options.n_jobs,
             progress=options.progress,
         )
-    assert options.nterms is not None
-    return fit_stagewise(
-        sample,
-        options.smoother(),
-        nterms=options.nterms,
-        max_terms=options.max_terms or options.nterms,
-        optlevel=options.optlevel,
-        trace=options.trace,
-    )
 
 
-def _response_varies(sample: Sample) -> bool:
-    least, most = _RESPONSE_RANGE
-    widest = 0.0
-    for y, weight in zip(sample.y.T, sample.ww, strict=True):
-        low, high = y.min(), y.max()
-        if max(-low, high) > most:
-            raise DataError(f"the response has values beyond {most:g}: rescale it")
-        widest = max(widest, high - low if weight else 0.0)
-    if 0 < widest < least:
-        raise DataError(f"the response varies by less than {least:g}: rescale it")
-    return widest > 0
+def take(rows: Sample, which: np.ndarray) -> Sample:
+    """The rows at the positions `which`, with the predictors still column by column in memory."""
+    offset, groups = (None if part is None else part[which] for part in (rows.offset, rows.groups))
+    x = rows.x.T.take(which, axis=1).T
+    return Sample(x, rows.y[which], rows.w[which], rows.ww, offset, groups)
+
+
+def mean_deviance(family: Family, rows: Sample, mean: Floats) -> float:
+    """The rows' deviance for each unit of weight: for the Gaussian, the mean squared error."""
+    unit = np.sqrt(rows.ww)  # all 1, unless the deviance is a sum of squares
+    return float(weighted_mean(family.deviance(rows.y * unit, mean * unit), rows.w))
+
+
+def check_size(method: str, rows: int, predictors: int, responses: int) -> None:
+    """Refuse a design that is too large for the method, before its matrix is built."""
+    if predictors > MOST_PREDICTORS:
+        raise DataError(f"there are {predictors:,} predictors; the limit is {MOST_PREDICTORS:,}")

@@ -1,6 +1,7 @@
 """The arguments of `ppr` that shape a fit, checked."""
 
 import dataclasses
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from pypoly._core import checks
 from pypoly.data import as_numbers
 from pypoly.errors import ArgumentError
 from pypoly.io.schema import record
+from pypoly.pursuit.joint.families import Family, family_of
 from pypoly.smoothers.base import Smoother
 from pypoly.smoothers.loclin import LocalLinear
 from pypoly.smoothers.spline import MOST_COEFFICIENTS, GCVSpline, Spline
@@ -25,7 +27,7 @@ SMOOTHERS: dict[str, Any] = {
 _COMMON = {"method", "nterms", "max_terms", "ww"}
 _BY_METHOD = {
     "stagewise": {"optlevel", "sm_method", "trace"},
-    "joint": {"average", "seed", "n_jobs", "progress"},
+    "joint": {"family", "cov_type", "maxlags", "average", "seed", "n_jobs", "progress"},
 }
 
 
@@ -49,16 +51,16 @@ class Options:
     seed: int = 0
     n_jobs: int | None = None
     progress: bool | None = None
+    family: Family | None = None  # None leaves it to the response
+    cov_type: str | None = None  # None leaves it to whether there are groups
+    maxlags: int | None = None
 
     @classmethod
     def checked(cls, **given: Any) -> "Options":
         """Options from a user's arguments, or an error that names the one at fault."""
         options = cls(**_cleaned(given))
         for name in options._unused():
-            chosen = f"method={options.method!r}"
-            if options.method == "stagewise" and name not in _BY_METHOD["joint"]:
-                chosen = f"sm_method={options.sm_method!r}"
-            raise ArgumentError(f"{name} is not used by {chosen}")
+            raise ArgumentError(f"{name} is not used by {options._choice_against(name)}")
         options._check_sizes()
         return options
 
@@ -67,6 +69,12 @@ class Options:
         stale = dataclasses.replace(self, **_cleaned(changes))._unused()
         kept = {name: value for name, value in vars(self).items() if name not in stale}
         return self.checked(**kept | changes)
+
+    @classmethod
+    def used_among(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """The arguments, less those that their own choice of method has no use for."""
+        unused = cls(**_cleaned(given))._unused()
+        return {name: value for name, value in given.items() if name not in unused}
 
     def for_refit(self, nterms: int | None) -> "Options":
         """The options of one silent job among many, with `nterms` terms."""
@@ -79,8 +87,7 @@ class Options:
     @property
     def smoother_arguments(self) -> dict[str, float]:
         """The options that the chosen smoother reads."""
-        fields = dataclasses.fields(SMOOTHERS[self.sm_method])
-        return {field.name: getattr(self, field.name) for field in fields if field.name in _CLEAN}
+        return {name: getattr(self, name) for name in _smoother_names(SMOOTHERS[self.sm_method])}
 
     def smoother(self) -> Smoother:
         """The stagewise method's smoother."""
@@ -91,28 +98,50 @@ class Options:
         used = _COMMON | _BY_METHOD[self.method]
         if self.method == "stagewise":
             used |= self.smoother_arguments.keys()
+        if self.cov_type != "HAC":
+            used -= {"maxlags"}
         return [
             name
             for name, value in vars(self).items()
-            if name not in used and value != getattr(Options, name)
+            if value != DEFAULTS[name] and name not in used
         ]
+
+    def _choice_against(self, name: str) -> str:
+        """The choice that leaves the option `name` unused."""
+        if self.method == "joint":
+            return 'any cov_type but "HAC"' if name == "maxlags" else "method='joint'"
+        if name in _BY_METHOD["joint"]:
+            return "method='stagewise'; it belongs to method='joint'"
+        return f"sm_method={self.sm_method!r}"
 
     def _check_sizes(self) -> None:
         if self.nterms is None:
             if self.method == "stagewise":
                 raise ArgumentError('nterms is needed, unless method="joint" is to choose it')
+        elif self.nterms == 0 and self.method == "stagewise":
+            raise checks.invalid("nterms", 'at least 1, unless method="joint"', 0)
         elif self.max_terms is not None and self.nterms > self.max_terms:
             raise ArgumentError(f"nterms={self.nterms} is more than max_terms={self.max_terms}")
         elif self.optlevel == 0 and self.max_terms not in (None, self.nterms):
             raise ArgumentError("optlevel=0 cannot drop terms, so max_terms must equal nterms")
 
 
+DEFAULTS = vars(Options())
+
+
 def _cleaned(given: dict[str, Any]) -> dict[str, Any]:
     """Each value checked; None stands for the default."""
     return {
-        name: getattr(Options, name) if value is None else _CLEAN[name](name, value)
+        name: DEFAULTS[name]
+        if value is None or value is DEFAULTS[name]
+        else _CLEAN[name](name, value)
         for name, value in given.items()
     }
+
+
+@functools.cache
+def _smoother_names(smoother: type) -> tuple[str, ...]:
+    return tuple(field.name for field in dataclasses.fields(smoother) if field.name in DEFAULTS)
 
 
 def _response_weights(name: str, value: Any) -> tuple[float, ...]:
@@ -132,7 +161,7 @@ def _degrees_of_freedom(name: str, value: Any) -> float:
 
 _CLEAN: dict[str, Any] = {
     "method": lambda name, value: checks.choice(name, value, _BY_METHOD),
-    "nterms": lambda name, value: checks.integer(name, value, 1, MOST_TERMS),
+    "nterms": lambda name, value: checks.integer(name, value, 0, MOST_TERMS),
     "max_terms": lambda name, value: checks.integer(name, value, 1, MOST_TERMS),
     "ww": _response_weights,
     "optlevel": lambda name, value: checks.integer(name, value, 0, 3),
@@ -146,5 +175,7 @@ _CLEAN: dict[str, Any] = {
     "seed": lambda name, value: checks.integer(name, value, 0),
     "n_jobs": checks.workers,
     "progress": checks.flag,
+    "family": lambda name, value: family_of(value),
+    "cov_type": lambda name, value: checks.choice(name, value, ("HC3", "cluster", "HAC")),
+    "maxlags": lambda name, value: checks.integer(name, value, 0),
 }
-NAMES = frozenset(_CLEAN)

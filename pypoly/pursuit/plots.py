@@ -60,6 +60,7 @@ def _directions(results: FittedModel) -> list[Panel]:
     return [
         partial(
             pursuit_plots.direction,
+            units=results._DIRECTION_UNITS,
             title=f"direction of {term}",
             entries=results._standard["coef"][term],
             margins=None,

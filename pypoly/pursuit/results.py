@@ -7,14 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from pypoly.errors import warn
 from pypoly.io import container
 from pypoly.io.schema import record
-from pypoly.pursuit.diagnostics import warn_about
+from pypoly.pursuit.diagnostics import warn_about, warn_about_columns
 from pypoly.pursuit.fitted import FittedModel
 from pypoly.pursuit.joint import JointFit
 from pypoly.pursuit.joint.results import JointStatistics
-from pypoly.pursuit.joint.standard import in_unit_ranges
-from pypoly.pursuit.methods import fit_sample
 from pypoly.pursuit.model import PPRModel
 from pypoly.pursuit.resampling.bootstrap import Bootstrap, bootstrap
 from pypoly.pursuit.resampling.cross_validation import CrossValidation, cross_validate
@@ -63,6 +62,7 @@ class PPRResults(FittedModel):
         nterms: int | Sequence[int] | None = None,
         *,
         folds: Any = 5,
+        groups: Any = None,
         seed: int = 0,
         n_jobs: int | None = None,
         progress: bool | None = None,
@@ -72,9 +72,14 @@ class PPRResults(FittedModel):
         Parameters
         ----------
         nterms : int or sequence of int, optional
-            The sizes to try, or the largest; by default 1 to `max_terms`, and at least to 3.
-        folds : int or array-like, default 5
-            The number of random folds, or a fold label for each training row.
+            The sizes to try, or the largest; by default 1 to `max_terms`, and at least to 3. For
+            the joint method a sequence may hold 0, and None for its own search.
+        folds : int, array-like or splitter, default 5
+            The number of random folds, a fold label for each training row, or a scikit-learn
+            splitter. Random folds share out each class evenly; under ``cov_type="HAC"`` they are
+            runs of adjacent rows.
+        groups : array-like or str, optional
+            Rows to hold out together; by default the fit's `groups`.
         seed : int, default 0
             The seed of the random folds.
         n_jobs : int, optional
@@ -87,23 +92,28 @@ class PPRResults(FittedModel):
         CrossValidation
             With ``table``, ``best`` and ``plot()``.
         """
-        sizes = max(self.max_terms, 3) if nterms is None else nterms
-        return cross_validate(self.model, sizes, folds, seed, n_jobs, progress)
+        return cross_validate(self, nterms, folds, groups, seed, n_jobs, progress)
 
     def bootstrap(
         self,
         n_boot: int = 200,
         *,
+        groups: Any = None,
         seed: int = 0,
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> Bootstrap:
         """Refit to resampled rows, for intervals around directions and predictions.
 
+        The intervals show how the fit varies, and not the bias of a curve that is too stiff.
+
         Parameters
         ----------
         n_boot : int, default 200
             The number of resamples.
+        groups : array-like or str, optional
+            Rows to draw together; by default the fit's `groups`, or under ``cov_type="HAC"`` runs
+            of adjacent rows.
         seed : int, default 0
             The seed of the resamples.
         n_jobs : int, optional
@@ -116,7 +126,7 @@ class PPRResults(FittedModel):
         Bootstrap
             With ``conf_int()`` for the directions and ``predict()`` for predictions.
         """
-        return bootstrap(self, n_boot, seed, n_jobs, progress)
+        return bootstrap(self, n_boot, groups, seed, n_jobs, progress)
 
     def summary(self) -> Summary:
         """Summarise the fit.
@@ -175,10 +185,14 @@ class JointResults(JointStatistics, PPRResults):
 
 def fit_model(model: PPRModel) -> PPRResults:
     """Fit a model whose arguments have been checked."""
-    options, sample = model.options, model.sample
-    fit = fit_sample(sample, options)
-    if not options.average:
-        if options.method == "joint":
-            sample = in_unit_ranges(sample)  # it does not mind units, so they deserve no warning
+    options, plan = model.options, model.plan
+    sample = plan.sample()
+    fit = plan.fit(sample)
+    if not isinstance(fit, JointFit):
         warn_about(sample, fit, options.nterms or 0, model.exog_names)
-    return JointResults(model, fit) if isinstance(fit, JointFit) else PPRResults(model, fit)
+        return PPRResults(model, fit)
+    if (sample.y == sample.y[0]).all() and sample.offset is None:
+        warn("the response is constant, so the model has no terms")
+    else:
+        warn_about_columns(sample.x, model.exog_names)
+    return JointResults(model, fit)

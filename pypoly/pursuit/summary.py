@@ -1,16 +1,22 @@
 """What the summary of a fit says."""
 
+import contextlib
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
+from pypoly.errors import UnavailableError
 from pypoly.pursuit.fitted import FittedModel
 from pypoly.pursuit.joint.results import JointStatistics
 from pypoly.report.summary import Summary
 
 TITLE = "Projection Pursuit Regression Results"
+_RESCALED = (
+    "This is not R's fit: the weights or columns were rescaled, because R's own left over twice "
+    "the residual sum of squares."
+)
 _FEW_DEGREES = 5.0  # of freedom left, below which the summary doubts its own intervals
 
 
@@ -19,13 +25,23 @@ def summarise(results: FittedModel) -> Summary:
     if isinstance(results, JointStatistics):
         return _joint(results)
     options = results.model.options
-    settings = [f"{name}={value:g}" for name, value in options.smoother_arguments.items() if value]
-    smoother = " ".join([options.sm_method, *settings])
+    unknown = set(results.model.call.others)  # a script in R may have given them as variables
+    settings = [
+        f"{name}={'?' if name in unknown else format(value, 'g')}"
+        for name, value in options.smoother_arguments.items()
+        if value or name in unknown
+    ]
+    facts = {
+        "Smoother": "?" if "sm_method" in unknown else " ".join([options.sm_method, *settings]),
+        "Opt. level": "?" if "optlevel" in unknown else options.optlevel,
+    }
+    notes = [_RESCALED] if results.fit.rescaled else []
     alpha = pd.DataFrame(results._directions.T, results.model.exog_names, results._term_names)
     return _assemble(
         results,
-        {"Smoother": smoother, "Opt. level": options.optlevel},
+        facts,
         {"Projection direction vectors (alpha)": alpha} | _term_tables(results),
+        notes,
     )
 
 
@@ -64,9 +80,9 @@ def _assemble(
         **facts,
         "No. Observations": results.nobs,
         "No. Terms": results.nterms,
-        "R-squared": f"{results.rsquared:.3f}",
-        "Residual SS": results.ssr,
     }
+    with contextlib.suppress(UnavailableError):
+        header |= {"R-squared": f"{results.rsquared:.3f}", "Residual SS": results.ssr}
     gofn = results.gofn.rename(lambda size: f"{size} terms").to_frame("gof")
     gofn = gofn.T if len(gofn) <= 6 else gofn
     remarks = [f"Call: {model}", *notes]

@@ -32,7 +32,9 @@ def ridge(
     _label(ax, title, along, "ridge function")
 
 
-def direction(ax: Axes, title: str, entries: pd.Series, margins: pd.Series | None) -> None:
+def direction(
+    ax: Axes, title: str, units: str, entries: pd.Series, margins: pd.Series | None
+) -> None:
     """The largest entries of a direction as bars, with the half-widths of their intervals."""
     shown = np.sort(np.argsort(-np.abs(entries.to_numpy()), kind="stable")[:_MOST_BARS])
     errors = None if margins is None else margins.iloc[shown]
@@ -41,7 +43,7 @@ def direction(ax: Axes, title: str, entries: pd.Series, margins: pd.Series | Non
     ax.axvline(0, color="0.3", linewidth=0.8)
     ax.invert_yaxis()
     largest = f", {len(shown)} largest entries" if len(shown) < len(entries) else ""
-    _label(ax, title + largest, "weight, per standard deviation", "")
+    _label(ax, title + largest, f"weight, {units}", "")
 
 
 def by_size(ax: Axes, title: str, values: pd.Series, quantity: str) -> None:

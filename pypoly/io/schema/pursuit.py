@@ -21,11 +21,17 @@ RECORDS: dict[str, tuple[str, ...]] = {
         "seed",
         "n_jobs",
         "progress",
+        "family",
+        "cov_type",
+        "maxlags",
     ),
     "ppr-call": ("text", "others"),
     "ppr-model": ("data", "options", "call"),
     "point-curve": ("x", "y"),
     "ppr-results": ("model", "fit"),
+    "ppr-imported": ("model", "fit", "projections", "fitted", "residuals", "weighted"),
 }
 
-MIGRATIONS: dict[tuple[int, str], Migration] = {}
+MIGRATIONS: dict[tuple[int, str], Migration] = {
+    (1, "ppr-options"): lambda old: old.with_fields(family=None, cov_type=None, maxlags=None),
+}

@@ -13,9 +13,8 @@ import pandas as pd
 from pypoly._core import checks
 from pypoly._core.moments import weighted_mean
 from pypoly._core.types import Bools, Floats
-from pypoly.data import as_numbers
+from pypoly.data import ModelData, NewRows, as_numbers
 from pypoly.errors import UnavailableError
-from pypoly.formula import ModelData, Rows
 from pypoly.pursuit.fitted import FittedModel
 from pypoly.pursuit.joint import JointFit, most_terms, ridges
 from pypoly.pursuit.joint.posterior import Posterior
@@ -111,7 +110,12 @@ class JointStatistics(FittedModel):
         return pd.DataFrame({"lower": params - margin, "upper": params + margin})
 
     def get_prediction(
-        self, new: Any = None, *, weights: Any = None, context: Mapping[str, Any] | None = None
+        self,
+        new: Any = None,
+        *,
+        weights: Any = None,
+        offset: Any = None,
+        context: Mapping[str, Any] | None = None,
     ) -> Prediction:
         """Predict, with standard errors and intervals.
 
@@ -130,7 +134,7 @@ class JointStatistics(FittedModel):
         Prediction
             With ``summary_frame()``.
         """
-        posterior, rows = self._posterior, self.model.rows(new, context)
+        posterior, rows = self._posterior, self.model.rows(new, context, offset)
         if weights is None and new is None:
             weights = self.model.case_weights
         with np.errstate(divide="ignore"):  # a row of weight 0 could be anywhere
@@ -182,7 +186,7 @@ class Prediction:
     """What ``get_prediction`` returns. Rows and responses are labelled as by ``predict``."""
 
     _model: PPRModel
-    _rows: ModelData | Rows
+    _rows: ModelData | NewRows
     _df: float
     _mean: Floats
     _error: Floats

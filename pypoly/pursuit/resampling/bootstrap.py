@@ -11,12 +11,12 @@ import pandas as pd
 from pypoly._core import checks
 from pypoly._core.moments import standardised
 from pypoly._core.parallel import run_jobs
-from pypoly._core.types import Floats
+from pypoly._core.types import Bools, Ints
 from pypoly.errors import DataError, UnavailableError
 from pypoly.pursuit.directions import Geometry
 from pypoly.pursuit.fitted import FittedModel
-from pypoly.pursuit.methods import fit_sample, make_sample
-from pypoly.pursuit.options import Options
+from pypoly.pursuit.methods import FitPlan
+from pypoly.pursuit.resampling.units import group_codes, stretches
 from pypoly.pursuit.stagewise.curve import PointCurve
 from pypoly.pursuit.terms import Fit
 
@@ -58,8 +58,11 @@ class Bootstrap:
         for draw, refit, drawn in zip(draws, self.refits, self._drawn, strict=True):
             # Correlation, unlike the angle between directions, ignores the predictors' units.
             correlation = original.T @ standardised(refit.projections(x).T)[0]
-            for m, match in zip(*linear_sum_assignment(-np.abs(correlation)), strict=True):
-                draw[m] = np.copysign(1.0, correlation[m, match]) * refit.terms[match].direction
+            alike = _alike(results.fit, refit)
+            pairs = linear_sum_assignment(np.abs(correlation) * alike, maximize=True)
+            for m, match in zip(*pairs, strict=True):
+                if alike[m, match]:
+                    draw[m] = np.copysign(1, correlation[m, match]) * refit.terms[match].direction
             draw[:] = Geometry(x[np.flatnonzero(np.unpackbits(drawn))]).pinned(draw, directions)
         return pd.DataFrame(draws.reshape(len(draws), -1), columns=results.params.index)
 
@@ -84,7 +87,12 @@ class Bootstrap:
         return self.params.quantile(_tails(alpha)).T.set_axis(["lower", "upper"], axis=1)
 
     def predict(
-        self, new: Any = None, alpha: float = 0.05, *, context: Mapping[str, Any] | None = None
+        self,
+        new: Any = None,
+        alpha: float = 0.05,
+        *,
+        offset: Any = None,
+        context: Mapping[str, Any] | None = None,
     ) -> pd.DataFrame:
         """Predict, with percentile intervals for the mean response.
 
@@ -94,6 +102,8 @@ class Bootstrap:
             The rows, by default the training rows.
         alpha : float, default 0.05
             One minus the level.
+        offset : array-like or str, optional
+            The new rows' offset, if the fit's was given as an array.
         context : mapping, optional
             Variables and functions that replace those of the fit.
 
@@ -104,13 +114,14 @@ class Bootstrap:
             under each one's name.
         """
         model, tails = self.results.model, _tails(alpha)
-        rows = model.rows(new, context)
-        mean = self.results.fit.predict(rows.x)
+        rows = model.rows(new, context, offset)
+        mean = self.results.fit.mean(rows.x, rows.offset)
         table = np.empty((*mean.shape, 4))
         step = max(_CELLS // (len(self.refits) * mean.shape[1]), 1)
         for start in range(0, len(mean), step):
             part = slice(start, start + step)
-            draws = np.array([refit.predict(rows.x[part]) for refit in self.refits])
+            own = None if rows.offset is None else rows.offset[part]
+            draws = np.array([refit.mean(rows.x[part], own) for refit in self.refits])
             spread = draws.std(axis=0, ddof=1), *np.quantile(draws, tails, axis=0)
             table[part] = np.stack([mean[part], *spread], axis=-1)
         return model.tabulate(table, ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper"], rows)
@@ -123,33 +134,40 @@ class Bootstrap:
 
 
 def bootstrap(
-    results: FittedModel, n_boot: int, seed: int, n_jobs: int | None, progress: bool | None
+    results: FittedModel,
+    n_boot: int,
+    groups: Any,
+    seed: int,
+    n_jobs: int | None,
+    progress: bool | None,
 ) -> Bootstrap:
     """See `PPRResults.bootstrap`."""
-    model, options = results.model, results.model.options
+    model = results.model
     count = checks.integer("n_boot", n_boot, 2, MOST_RESAMPLES)
     seeds = np.random.SeedSequence(checks.integer("seed", seed, 0)).spawn(count)
-    weights = model.case_weights
-    size = options.nterms if options.average else max(results.nterms, 1)
-    work = partial(_refit, model.exog, model.responses, weights, options.for_refit(size))
+    plan, units, n = model.plan, group_codes(model, groups), results.nobs
+    if units is None and model.cov_type == "HAC":
+        length = max(model.options.maxlags or 0, round(n ** (1 / 3))) + 1
+        units = stretches(n, max(n // length, 2))
+    work = partial(_refit, plan, results._searched_size, np.arange(n) if units is None else units)
     done = run_jobs(work, seeds, label="bootstrap", n_jobs=n_jobs, progress=progress)
     refits, drawn = zip(*done, strict=True)
     return Bootstrap(results, refits, drawn)
 
 
 def _refit(
-    x: Floats, y: Floats, w: Floats, options: Options, seed: np.random.SeedSequence
+    plan: FitPlan, size: int | None, units: Ints, seed: np.random.SeedSequence
 ) -> tuple[Fit, np.ndarray]:
-    """Fit one resample.
+    """Fit one resample of the `units`, which label the rows that have weight.
 
     A row drawn twice gets twice the weight. As two rows it would predict itself when the smoother
     leaves one out, and the curves would be undersmoothed.
     """
-    random, used = np.random.default_rng(seed), np.flatnonzero(w)
+    random, count, times = np.random.default_rng(seed), units.max() + 1, np.zeros_like(plan.rows.w)
     for _ in range(_ATTEMPTS):
-        counts = np.bincount(random.choice(used, len(used)), minlength=len(w))
+        times[plan.rows.w > 0] = np.bincount(random.choice(count, count), minlength=count)[units]
         try:
-            fit = fit_sample(make_sample(x, y, w * counts, options), options)
+            (fit,) = plan.reweighted(times).refit([size])
         except DataError as error:
             cause = error
             continue
@@ -159,8 +177,19 @@ def _refit(
             else term
             for term in fit.terms
         )
-        return Fit(terms, fit.yb, fit.ys, fit.gofn), np.packbits(counts > 0)
+        return replace(fit, terms=terms), np.packbits(times > 0)
     raise DataError(f"the data are too few to resample: {cause}")
+
+
+def _alike(fit: Fit, refit: Fit) -> Bools:
+    """Which terms of a refit can stand for which of the fit, as terms × terms."""
+    ours, theirs = _roles(fit), _roles(refit)
+    return np.reshape([a == b for a in ours for b in theirs], (len(ours), len(theirs))) > 0
+
+
+def _roles(fit: Fit) -> list[Any]:
+    """Each term's kind, its place in the formula and, for a curve, its predictor."""
+    return ["ridge"] * len(fit.terms)
 
 
 def _tails(alpha: float) -> list[float]:

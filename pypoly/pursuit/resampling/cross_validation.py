@@ -5,21 +5,27 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pypoly._core import checks
+from pypoly._core.moments import weighted_mean
 from pypoly._core.parallel import run_jobs
-from pypoly._core.types import Floats, Ints
+from pypoly._core.types import Ints
 from pypoly.errors import ArgumentError, DataError
-from pypoly.pursuit.methods import fit_sample, make_sample
+from pypoly.pursuit.fitted import FittedModel
+from pypoly.pursuit.joint.families import Family
+from pypoly.pursuit.methods import FitPlan, mean_deviance, take
 from pypoly.pursuit.model import PPRModel
-from pypoly.pursuit.options import MOST_TERMS, Options
+from pypoly.pursuit.options import MOST_TERMS
+from pypoly.pursuit.resampling.units import group_codes, label_codes, stretches
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_SEARCH = "search"  # the label of ``nterms=None``
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,15 +36,17 @@ class CrossValidation:
     ----------
     table : DataFrame
         By number of terms: ``mse``, the weighted mean squared error on held-out rows, and ``se``,
-        its standard error across folds.
+        its standard error across folds. A family other than the Gaussian has the mean ``deviance``
+        in place of ``mse``. The row "search" is for ``nterms=None``.
     """
 
     table: pd.DataFrame
 
     @property
-    def best(self) -> int:
-        """The number of terms with the least error."""
-        return int(self.table["mse"].idxmin())
+    def best(self) -> int | None:
+        """The ``nterms`` with the least error."""
+        size = self.table.iloc[:, 0].idxmin()
+        return None if size == _SEARCH else int(size)
 
     def plot(self, *, ax: Any = None) -> Figure:
         """Draw the error, with its standard error, by number of terms.
@@ -56,71 +64,118 @@ class CrossValidation:
 
         figure, (ax,) = grid.panels(1, ax)
         error, se = self.table.to_numpy().T
-        pursuit_plots.held_out(
-            ax, list(map(str, self.table.index)), error, se, "mean squared error"
-        )
+        quantity = "mean squared error" if "mse" in self.table else "mean deviance"
+        pursuit_plots.held_out(ax, list(map(str, self.table.index)), error, se, quantity)
         return figure
 
     def __repr__(self) -> str:
         return f"{self.table}\nLeast error: nterms={self.best}"
 
 
+class _Split(NamedTuple):
+    """Positions among the training rows."""
+
+    held_out: Ints
+    fitted: Ints | None = None  # None for all the others
+
+
 def cross_validate(
-    model: PPRModel, nterms: Any, folds: Any, seed: int, n_jobs: int | None, progress: bool | None
+    results: FittedModel,
+    nterms: Any,
+    folds: Any,
+    groups: Any,
+    seed: int,
+    n_jobs: int | None,
+    progress: bool | None,
 ) -> CrossValidation:
     """See `PPRResults.cross_validate`."""
-    sizes = _sizes(nterms)
-    weights = model.case_weights
-    labels = _fold_labels(folds, model.data.index, weights > 0, checks.integer("seed", seed, 0))
-    count = labels.max() + 1
-    jobs = [(model.options.for_refit(size), fold) for size in sizes for fold in range(count)]
-    work = partial(_held_out_residuals, model.exog, model.responses, weights, labels)
-    shares = model.relative_weights
-    fold_weights = np.array([shares[labels == fold].sum() for fold in range(count)])
-    results = run_jobs(work, jobs, label="cross-validation", n_jobs=n_jobs, progress=progress)
-    errors = [
-        np.average(model.row_errors(residuals), weights=shares[labels == fold])
-        for residuals, (_, fold) in zip(results, jobs, strict=True)
-    ]
-    by_fold = np.reshape(errors, (len(sizes), count))
-    mse = np.average(by_fold, axis=1, weights=fold_weights)
-    variance = np.average((by_fold - mse[:, None]) ** 2, axis=1, weights=fold_weights)
-    table = {"mse": mse, "se": np.sqrt(variance / (count - 1))}
-    return CrossValidation(pd.DataFrame(table, pd.Index(sizes, name="nterms")))
+    model, plan, family = results.model, results.model.plan, results._family
+    if nterms is None:
+        nterms = max(results.max_terms, 3) if plan.free else [None]
+    sizes = _sizes(nterms, model.options.method)
+    splits = _splits(model, folds, groups, checks.integer("seed", seed, 0))
+    # R's method shares work between sizes; the joint method's are better spread over the workers.
+    batches = [sizes] if model.options.method == "stagewise" else [[size] for size in sizes]
+    jobs = [(split, batch) for split in splits for batch in batches]
+    work = partial(_held_out_errors, plan, family)
+    errors = run_jobs(work, jobs, label="cross-validation", n_jobs=n_jobs, progress=progress)
+    by_fold = np.concatenate(list(errors)).reshape(len(splits), len(sizes))
+    shares = plan.rows.w / plan.rows.w.max()
+    weights = np.array([shares[split.held_out].sum() for split in splits])
+    mean = weighted_mean(by_fold, weights)
+    se = np.sqrt(weighted_mean((by_fold - mean) ** 2, weights) / (len(splits) - 1))
+    index = pd.Index([_SEARCH if size is None else size for size in sizes], name="nterms")
+    table = {"mse" if family.name == "gaussian" else "deviance": mean, "se": se}
+    return CrossValidation(pd.DataFrame(table, index))
 
 
-def _held_out_residuals(
-    x: Floats, y: Floats, w: Floats, labels: Ints, job: tuple[Options, int]
-) -> Floats:
-    options, held_out = job[0], labels == job[1]
+def _held_out_errors(
+    plan: FitPlan, family: Family, job: tuple[_Split, list[int | None]]
+) -> list[float]:
+    """The mean deviance of each size. One `family` judges them all, whatever each estimates."""
+    (held_out, fitted), sizes = job
+    times = np.ones(len(plan.rows.w))
+    if fitted is None:
+        times[held_out] = 0.0
+    else:
+        times *= np.bincount(fitted, minlength=len(times))
     try:
-        sample = make_sample(x, y, np.where(held_out, 0.0, w), options)
+        fits = plan.reweighted(times).refit(sizes)
     except DataError as error:
         raise DataError(f"without one of the folds, {error}") from None
-    return y[held_out] - fit_sample(sample, options).predict(x[held_out])
+    rows = take(plan.rows, held_out)
+    return [mean_deviance(family, rows, fit.mean(rows.x, rows.offset)) for fit in fits]
 
 
-def _sizes(nterms: Any) -> list[int]:
-    if not isinstance(nterms, Iterable):
+def _sizes(nterms: Any, method: str) -> list[int | None]:
+    if isinstance(nterms, str) or not isinstance(nterms, Iterable):
         return list(range(1, checks.integer("nterms", nterms, 1, MOST_TERMS) + 1))
-    sizes = sorted({checks.integer("nterms", size, 1, MOST_TERMS) for size in nterms})
+    joint = method == "joint"
+    sizes = {
+        None
+        if joint and size is None
+        else checks.integer("nterms", size, 0 if joint else 1, MOST_TERMS)
+        for size in nterms
+    }
     if not sizes:
         raise ArgumentError("nterms must name at least one size")
-    return sizes
+    return sorted(sizes, key=lambda size: np.inf if size is None else size)
 
 
-def _fold_labels(folds: Any, index: pd.Index, used: Any, seed: int) -> Ints:
-    """Each row's fold, counted from 0; -1 for a row of no weight."""
-    labels, n = np.full(len(used), -1), int(used.sum())
-    if np.ndim(folds) == 0:
-        count = checks.integer("folds", folds, 2, n)
-        labels[used] = np.random.default_rng(seed).permutation(n) % count
-        return labels
-    if isinstance(folds, pd.Series) and folds.index.is_unique:
-        folds = folds.reindex(index)
-    if np.shape(folds) != used.shape or pd.isna(np.asarray(folds)).any():
-        raise ArgumentError(f"folds must have a label for each of the {len(used)} training rows")
-    labels[used] = pd.factorize(np.asarray(folds)[used])[0]
-    if labels.max() < 1:
-        raise ArgumentError("folds must have at least two different labels")
-    return labels
+def _splits(model: PPRModel, folds: Any, groups: Any, seed: int) -> list[_Split]:
+    """The splits that `folds` stands for. They leave out the rows of no weight."""
+    used, codes = np.flatnonzero(model.case_weights), group_codes(model, groups)
+    if hasattr(folds, "get_n_splits"):
+        classes = _classes(model, used)
+        target = model.endog[used] if classes is None else classes
+        return _from_splitter(folds.split(model.exog[used], target, codes), used)
+    if isinstance(folds, str) or np.iterable(folds):
+        labels = label_codes("folds", folds, model)
+    elif codes is None and model.cov_type == "HAC":
+        labels = stretches(len(used), checks.integer("folds", folds, 2, len(used)))
+    else:
+        units = np.arange(len(used)) if codes is None else codes
+        order = np.random.default_rng(seed).permutation(units.max() + 1)
+        if codes is None and (classes := _classes(model, used)) is not None:
+            order = np.lexsort([order, classes]).argsort()  # deal each class out in turn
+        labels = (order % checks.integer("folds", folds, 2, len(order)))[units]
+    return [_Split(used[labels == fold]) for fold in range(labels.max() + 1)]
+
+
+def _from_splitter(pairs: Iterable[tuple[Ints, Ints]], used: Ints) -> list[_Split]:
+    splits = []
+    for fitted, held_out in pairs:
+        # Leaving one out must not hold n² positions.
+        is_rest = np.array_equal(np.sort(np.r_[fitted, held_out]), np.arange(len(used)))
+        splits.append(_Split(used[held_out], None if is_rest else used[fitted]))
+    if len(splits) < 2 or not all(len(split.held_out) for split in splits):
+        raise ArgumentError("folds must make at least two splits, each with rows held out")
+    return splits
+
+
+def _classes(model: PPRModel, used: Ints) -> Ints | None:
+    """Each row's commonest class, if the response is classes."""
+    if not model.family.categorical:
+        return None
+    y = model.responses[used]
+    return y.argmax(axis=1) if y.shape[1] > 1 else (y[:, 0] > 0.5).astype(int)
