@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client
+from sklearn.model_selection import LeaveOneGroupOut, TimeSeriesSplit
 
 from pypoly import PypolyError, ppr
 from reference_outputs.exchange import dataset
@@ -136,3 +137,39 @@ def test_progress_is_shown_on_request(rock, capsys):
 def test_bad_arguments_name_their_cause(rock, call, cause):
     with pytest.raises(PypolyError, match=cause):
         call(ppr("log(perm) ~ area + peri", rock, nterms=1))
+
+
+@pytest.fixture
+def clustered():
+    """Twenty clusters of ten rows, which share their predictor and nearly all of their noise."""
+    random, firm = np.random.default_rng(0), np.arange(200) // 10
+    x = random.normal(size=20)[firm] + 0.01 * random.normal(size=200)
+    y = x + random.normal(size=20)[firm] + 0.05 * random.normal(size=200)
+    return pd.DataFrame({"x": x, "y": y, "firm": firm.astype(str)}, index=range(500, 700))
+
+
+def test_groups_are_held_out_together(clustered):
+    leaky = ppr("y ~ x", clustered, nterms=1, span=0.05)
+    honest = leaky.update(groups="firm").cross_validate(1).table
+    assert honest.loc[1, "mse"] > 2 * leaky.cross_validate(1).table.loc[1, "mse"]
+    for groups in ("firm", clustered["firm"][::-1], clustered["firm"].to_numpy()):
+        pd.testing.assert_frame_equal(leaky.cross_validate(1, groups=groups).table, honest)
+
+
+def test_groups_are_drawn_together(clustered):
+    fit = ppr("y ~ x", clustered, nterms=1, sm_method="spline", df=2)
+    rows, firms = (fit.bootstrap(60, groups=by).predict()["mean_se"] for by in (None, "firm"))
+    assert (firms / rows).median() == pytest.approx(np.sqrt(10), rel=0.3)
+
+
+def test_folds_can_come_from_a_splitter(clustered):
+    fit = ppr("y ~ x", clustered, nterms=1, groups="firm")
+    by_label = fit.cross_validate(1, folds=clustered["firm"]).table
+    pd.testing.assert_frame_equal(fit.cross_validate(1, folds=LeaveOneGroupOut()).table, by_label)
+    errors = [
+        ppr("y ~ x", clustered.iloc[past], nterms=1).predict(later := clustered.iloc[future])
+        - later["y"]
+        for past, future in TimeSeriesSplit(3).split(clustered)
+    ]
+    table = fit.update(groups=None).cross_validate(1, folds=TimeSeriesSplit(3)).table
+    assert table.loc[1, "mse"] == pytest.approx((pd.concat(errors) ** 2).mean())

@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -141,3 +142,23 @@ def test_rsquared_is_about_the_mean_where_the_joint_method_has_another_yb():
     fit = ppr("Ozone ~ Solar.R + Wind + Temp", air, method="joint")
     assert fit.yb != pytest.approx(air["Ozone"].mean())
     assert fit.rsquared == pytest.approx(1 - fit.ssr / (111 * air["Ozone"].var(ddof=0)))
+
+
+@pytest.mark.parametrize("method", ["stagewise", "joint"])
+def test_too_many_predictors_are_refused_before_their_matrix_is_built(method):
+    frame = pd.DataFrame(
+        {"y": np.arange(100_000.0), "id": pd.Categorical(np.arange(100_000) % 9000)}
+    )
+    tracemalloc.start()
+    with pytest.raises(PypolyError, match=r"9,000 predictors; the limit is 2,000.*'id'"):
+        ppr("y ~ id", frame, nterms=1, method=method)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50e6
+
+
+def test_the_model_frame_holds_the_formulas_variables(fit, rock):
+    frame = fit.model.frame
+    assert list(frame) == ["log(perm)", "area1", "peri1", "shape"]
+    assert frame.index.equals(fit.resid.index)
+    np.testing.assert_allclose(frame["log(perm)"], np.log(rock["perm"]))
