@@ -194,6 +194,7 @@ _READERS: tuple[tuple[Any, Callable[[list[Any], str], Vector]], ...] = (
 def _from_foreign(value: Any, name: str) -> Vector:
     import narwhals as nw
 
+    value = nw.to_native(value, pass_through=True)
     if pa := nw.dependencies.get_pyarrow():
         value = pa.chunked_array([value]) if isinstance(value, pa.Array) else value
         if isinstance(value, pa.ChunkedArray) and pa.types.is_dictionary(value.type):

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from pypoly._core.types import Floats
+from pypoly.data.suspects import empty_column
 from pypoly.data.vector import Vector
-from pypoly.errors import DataError
 
 
 def typical(vector: Vector, name: str) -> Floats:
     """The median of each column, or the code of a factor's commonest level."""
     if vector.missing().all(axis=0).any():
-        raise DataError(f"{name!r} is missing in every row")
+        raise empty_column(name, len(vector))
     if vector.is_coded:
         return np.array([np.bincount(vector.data[vector.data >= 0]).argmax()], float)
     return np.array(np.nanmedian(vector.data, axis=0), ndmin=1)

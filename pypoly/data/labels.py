@@ -13,6 +13,8 @@ _RESERVED = frozenset(
     {"if", "else", "repeat", "while", "function", "for", "next", "break", "in", "TRUE", "FALSE"}
     | {"NULL", "Inf", "NaN", "NA", "NA_integer_", "NA_real_", "NA_character_"}
 )
+PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?")
+NA_LEVEL = "<NA>"  # the level that addNA() makes; "NA" could be North America
 _SYNTACTIC = re.compile(r"(?:[^\W\d_]|\.(?!\d))[\w.]*")
 
 # The Unicode collation order of ASCII's signs and of the common accents.
@@ -31,6 +33,11 @@ def number_label(value: float) -> str:
     mantissa = mantissa.rstrip("0").rstrip(".")
     decimals = max(len(mantissa.partition(".")[2]) - int(exponent), 0)
     return min(f"{value + 0.0:.{decimals}f}", f"{mantissa}e{exponent}", key=len)
+
+
+def is_plain_number(text: str) -> bool:
+    """Whether text is a numeral with nothing but space around it."""
+    return len(text) < 400 and bool(PLAIN_NUMBER.fullmatch(text.strip()))
 
 
 def moment_labels(seconds: Floats) -> list[str]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pypoly._core import checks
 from pypoly._core.types import Bools, Floats, Ints
-from pypoly.data.suspects import is_headless
+from pypoly.data.suspects import empty_column
 from pypoly.data.table import as_column, plain_numbers, row_label, side_by_side
 from pypoly.data.vector import Vector
 from pypoly.errors import ArgumentError, DataError
@@ -80,11 +80,8 @@ def _drop(kept: Selection, gaps: list[tuple[str, Bools]], na_action: str) -> Non
 
 def _complete_rows(gaps: list[tuple[str, Bools]], index: pd.Index, na_action: str) -> Ints:
     for name, missing in gaps:
-        if is_headless(name) and missing.all():
-            raise DataError(
-                f"{name!r} is an empty column with no header, as a separator at the end of each "
-                'line makes; drop it, for example with .dropna(axis=1, how="all")'
-            )
+        if missing.all():
+            raise empty_column(name, len(index))
     if na_action == "fail":
         name, missing = gaps[0]
         row = row_label(index, int(missing.argmax()))

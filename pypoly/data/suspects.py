@@ -1,4 +1,4 @@
-"""Columns that are probably not what their owner thinks: numbers as text, twins, copies."""
+"""Columns that are probably not what their owner thinks: twin levels, copies, empty ones."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pypoly.data.vector import Vector, listing
-from pypoly.errors import warn
+from pypoly.errors import DataError, warn
 
 _GENOTYPE = re.compile(r"(?:([a-z])\1)+", re.IGNORECASE)  # AA and Aa differ on purpose
 _HEADLESS = re.compile(r"Unnamed: \d+|_duplicated_\d+|")  # from pandas, and from polars
@@ -25,15 +25,28 @@ def warn_of_twins(levels: Sequence[str], name: str) -> None:
             return
 
 
-def is_headless(name: str) -> bool:
+def _is_headless(name: str) -> bool:
     """Whether this is what a reader of files calls a column that has no header."""
     return name[:1] in "U_" and bool(_HEADLESS.fullmatch(name))
+
+
+def empty_column(name: str, n: int) -> DataError:
+    """The error for a variable that has no value in any of the `n` rows."""
+    if _is_headless(name):
+        return DataError(
+            f"{name!r} is an empty column with no header, as a separator at the end of each line "
+            'makes; drop it, for example with .dropna(axis=1, how="all")'
+        )
+    return DataError(
+        f"{name!r} is missing in {n:,} of {n:,} rows; leave it out or, if the file's rows end in "
+        "a separator that its header lacks, read it with index_col=False"
+    )
 
 
 def warn_of_columns(columns: Sequence[Vector], responses: Sequence[Vector], owner: str) -> None:
     """Warn of row labels, or a copy of a response, among columns that were taken wholesale."""
     for column in columns:
-        if is_headless(column.name) and not column.missing().all():
+        if _is_headless(column.name) and not column.missing().all():
             warn(
                 f"{owner} includes {column.name!r}, a column with no header; if it holds row "
                 "labels, read the file with index_col=0"

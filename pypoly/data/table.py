@@ -211,7 +211,7 @@ def suggestion(name: str, known: Iterable[str], list_all: bool = True) -> str:
     if close:
         return f"; did you mean {name_label(squeezed[close[0]])}?"
     names = list(squeezed.values())
-    if any(candidate.startswith("Unnamed: ") for candidate in names[1:]):
+    if 2 * sum(candidate.startswith("Unnamed: ") for candidate in names[1:]) >= len(names) > 0:
         return f"; the columns are {listing(names)}: does the file have lines above its header?"
     return f"; there are {listing(names)}" if names and list_all else ""
 

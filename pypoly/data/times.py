@@ -72,6 +72,16 @@ def on_one_scale(vectors: Sequence[Vector]) -> Sequence[Vector]:
     return [in_unit(vector, finer.get(vector.unit, vector.unit)) for vector in vectors]
 
 
+def unit_of(sign: str, left: Vector, right: Vector) -> str:
+    """The unit of arithmetic's result, for operands `on_one_scale`."""
+    if sign not in ("+", "-"):  # only a duration can be scaled
+        unit = "" if right.unit and (left.unit or sign != "*") else left.unit or right.unit
+        return unit if sign in ("*", "/") and unit not in MOMENTS else ""
+    if left.unit in MOMENTS and right.unit in MOMENTS:
+        return "days" if left.unit == "date" else "seconds"
+    return right.unit if right.unit in MOMENTS else left.unit or right.unit
+
+
 def held(unit: str) -> str:
     """What values of this unit are, for a message."""
     return "dates" if unit in MOMENTS else "durations" if unit else "numbers"

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from pypoly._core.types import Bools, Floats
-from pypoly.data.labels import collation_key, moment_labels, number_label
+from pypoly.data.disguises import disguise
+from pypoly.data.labels import PLAIN_NUMBER, collation_key, moment_labels, number_label
 from pypoly.errors import DataError
 from pypoly.io.schema import record
 
@@ -24,11 +25,7 @@ Kind = Literal["numeric", "logical", "text", "factor", "ordered", "other"]
 SECONDS = {"date": 86400.0, "datetime": 1.0, "days": 86400.0, "seconds": 1.0}
 MOMENTS = ("date", "datetime")
 
-# A number as people type it: 1,5   1 234.50   (12)   $5   12 %   −3   <0.1
-_NUMBER_LIKE = re.compile(r"[\s'(<>~$£¥€+−-]*[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?[\s%$£¥€)*-]*")
-_PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?")
 _SPELLED_BY_R = re.compile(r"-?(?:[1-9][0-9]*|[1-9](?:\.[0-9]+)?e\+[0-9]{2})")
-_PLACEHOLDER = re.compile(r"\W*|#.*|\s*(?:n\.?/?[ad]\.?|nan|null|none|missing)\s*", re.IGNORECASE)
 
 
 @record("formula.vector")
@@ -111,18 +108,9 @@ class Vector:
         raise DataError(f"{self.subject} holds {held}, not numbers")
 
     def refuse_disguised_numbers(self, advice: str = "") -> None:
-        """Raise if this is text in which most of the values are numbers."""
-        labels = self.labels[:2000]
-        numbers = [label for label in labels if _NUMBER_LIKE.fullmatch(label[:60])]
-        words = sum(not _PLACEHOLDER.fullmatch(label) for label in labels) - len(numbers)
-        if len(numbers) <= words:
-            return
-        odd = (label for label in self.labels if not is_plain_number(label))
-        raise DataError(
-            f"{self.subject} looks like numbers but is stored as text, with values such as "
-            f"{next(odd, labels[0])!r}. Convert it, for example with the decimal=, thousands= "
-            f"or na_values= of pandas.read_csv{advice}"
-        )
+        """Raise if this is text in which most of the values are numbers, times or dates."""
+        if found := disguise(self.labels, self.data.size):
+            raise DataError(f"{self.subject} {found}{advice}")
 
     def as_text(self) -> "Vector":
         """R's ``as.character``. Labels keep the order of the values that they spell."""
@@ -166,7 +154,7 @@ class Vector:
         positions = {level: position for position, level in enumerate(levels)}
         targets = [positions.get(label, -1) for label in text.labels]
         if -1 in targets:  # 500000 and 5e+05 are one number
-            numeral = _PLAIN_NUMBER if self.kind == "numeric" else _SPELLED_BY_R
+            numeral = PLAIN_NUMBER if self.kind == "numeric" else _SPELLED_BY_R
             values = {_value(level, numeral): position for level, position in positions.items()}
             for at in (at for at, target in enumerate(targets) if target < 0):
                 targets[at] = values.get(_value(text.labels[at], numeral), -1)
@@ -226,11 +214,6 @@ def coded(kind: Kind, codes: np.ndarray, labels: Sequence[str], name: str = "") 
     if len(distinct) < len(labels):
         codes = _recode(codes, [distinct[label] for label in labels])
     return Vector(kind, codes, tuple(distinct), name)
-
-
-def is_plain_number(text: str) -> bool:
-    """Whether text is a numeral with nothing but space around it."""
-    return len(text) < 400 and bool(_PLAIN_NUMBER.fullmatch(text.strip()))
 
 
 def listing(names: Sequence[object], most: int = 8) -> str:

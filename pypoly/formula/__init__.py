@@ -3,6 +3,15 @@
 from pypoly.data import Design, ModelData, from_arrays
 from pypoly.data import NewRows as Rows
 from pypoly.formula.intake import from_formula
+from pypoly.formula.ported import design_from_r
 from pypoly.formula.recipe import update_formula
 
-__all__ = ["Design", "ModelData", "Rows", "from_arrays", "from_formula", "update_formula"]
+__all__ = [
+    "Design",
+    "ModelData",
+    "Rows",
+    "design_from_r",
+    "from_arrays",
+    "from_formula",
+    "update_formula",
+]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,9 @@ import pandas as pd
 from pypoly._core.numerals import read_number
 from pypoly.data import times
 from pypoly.data.convert import to_python, to_vector
+from pypoly.data.labels import is_plain_number
 from pypoly.data.table import Table, as_column, as_table, has_index, suggestion
-from pypoly.data.vector import MOMENTS, Vector, is_plain_number, logical, numeric
+from pypoly.data.vector import MOMENTS, Vector, logical, numeric
 from pypoly.errors import DataError, FormulaError, PypolyError
 from pypoly.formula.functions import Memory, elementwise, factors, find_builtin, vectors
 from pypoly.formula.syntax import Node
@@ -25,8 +26,9 @@ _KEYWORDS |= {"Inf": numeric(math.inf), "NA_character_": Vector("text", np.array
 _CONSTANTS = {"T": _TRUE, "True": _TRUE, "F": _FALSE, "False": _FALSE}
 _CONSTANTS |= {"pi": numeric(math.pi), "np.pi": numeric(math.pi), "np.e": numeric(math.e)}
 _CONSTANTS |= {"np.nan": _KEYWORDS["NaN"], "np.inf": _KEYWORDS["Inf"]}
+_FORGOTTEN = "the model does not hold what this was in its training data; fit it again"
 _TRUTHS = {"TRUE": True, "FALSE": False}
-_OPERATORS = elementwise.BINARY | {":": lambda left, right: _colon(left, right)}
+_OPERATORS = elementwise.BINARY | {":": lambda a, b: _colon(a, b), "%*%": vectors.matrix_product}
 
 
 @record("formula.lessons")
@@ -35,7 +37,8 @@ class Lessons:
     """What evaluating on the training data taught, each under the text of its expression."""
 
     constants: dict[str, Vector] = field(default_factory=dict)  # summaries, and small context
-    memories: dict[str, Memory] = field(default_factory=dict)  # levels, knots, centres
+    # Levels, knots and centres; None for a call whose arguments hold all that matters.
+    memories: dict[str, Memory | None] = field(default_factory=dict)
     inputs: dict[str, Vector] = field(default_factory=dict)  # each column's type, with no rows
     functions: list[str] = field(default_factory=list)  # those that came from the context
 
@@ -176,7 +179,10 @@ class Scope:
 
     def _memory(self, node: Node) -> Memory:
         """Where a call keeps what it learns."""
-        return {} if find_builtin(node).summary else self.lessons.memories.setdefault(node.text, {})
+        memory: Memory = {}
+        if find_builtin(node).learns:
+            self.lessons.memories[node.text] = memory
+        return memory
 
     def _own_function(self, name: str) -> Callable[..., Any] | None:
         function = self.context.get(name)
@@ -221,14 +227,14 @@ class ReplayScope(Scope):
 
     def _memory(self, node: Node) -> Memory:
         if node.text not in self.lessons.memories:
-            raise FormulaError(
-                f"the model does not hold what {node.label} was in its training data, and new "
-                "data must not change it"
-            )
-        return self.lessons.memories[node.text] or {}  # an empty one is never written to
+            raise FormulaError(f"in {node.label}: {_FORGOTTEN}")
+        memory = self.lessons.memories[node.text]
+        return {} if memory is None else _Recalled(memory)
 
     def _constant(self, node: Node) -> Vector:
         assert self.table is not None
+        if node.value in _CONSTANTS and node.text not in self.lessons.inputs:
+            return _CONSTANTS[node.value]
         raise DataError(
             f"the new data have no column {node.value!r}, and it is not in context="
             + suggestion(node.value, self.table.names)
@@ -262,6 +268,22 @@ class ReplayScope(Scope):
         if node.text in self.lessons.constants:
             return True
         return node.text not in self.lessons.inputs and all(map(self._is_fixed, node.children))
+
+
+class _Recalled(dict[str, Any]):
+    """A memory on new data, from which nothing may be learnt."""
+
+    def __init__(self, memory: Memory) -> None:
+        super().__init__({k: _Recalled(v) if type(v) is dict else v for k, v in memory.items()})
+
+    def __missing__(self, key: str) -> NoReturn:
+        raise FormulaError(_FORGOTTEN)
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        self[key]
+
+    def setdefault(self, key: str, default: Any = None) -> Any:
+        return self[key]
 
 
 def _explained(node: Node, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -346,7 +368,10 @@ def _decoded(vector: Vector, trained: Vector) -> Vector:
     if trained.kind == "logical" and all(label.upper() in _TRUTHS for label in vector.labels):
         values = [_TRUTHS[label.upper()] for label in vector.labels]
     elif all(map(is_plain_number, vector.labels)):
-        values = [int(v) if v.isdigit() and len(v) < 20 else read_number(v) for v in vector.labels]
+        values = [
+            int(v) if v.removeprefix("-").isdigit() and len(v) < 40 else read_number(v)
+            for v in vector.labels
+        ]
     else:
         vector.numbers()
     return to_vector([*values, None], vector.name).take(vector.data)

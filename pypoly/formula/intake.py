@@ -1,6 +1,7 @@
 """From a formula and its data to the numbers of a fit."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from pypoly.data.rows import (
     total_offset,
     true_rows,
 )
-from pypoly.data.table import Table, as_table, row_label
+from pypoly.data.table import Table, as_table
 from pypoly.data.vector import Vector, quietly
 from pypoly.errors import ArgumentError, DataError, FormulaError, PypolyError, warn
 from pypoly.formula import matrix, sources, terms
@@ -87,7 +88,8 @@ def from_formula(
     recipe = FormulaRecipe(
         formula, frame.dot, layout, scope.lessons, tuple(raw), absent, fills, flagged, offset_text
     )
-    recipe.functions.update({name: scope.context[name] for name in scope.lessons.functions})
+    for name in (*scope.lessons.functions, *frame.own):
+        recipe.functions[name] = scope.context[name]
     x = recipe.build(used, kept.rows, n, kept.index)
     refuse_infinite(x, x_names, kept.index)
     return ModelData(
@@ -116,7 +118,9 @@ class _ModelFrame:
         self.offset = None if offset is None else Node("name", OFFSET)
         if isinstance(offset, str):
             self.offset = argument_node("offset", offset, scope.table)
-        own = own_specials([name for name, value in scope.context.items() if callable(value)])
+        self.own = own = own_specials(
+            [name for name, value in scope.context.items() if callable(value)]
+        )
         self.dot = _dot_columns(formula, own, scope.table, self.offset)
         self.model = _checked_model(terms.expand(formula, self.dot, own), response, joint)
         for node in filter(terms.is_bar, self.model.variables):
@@ -145,7 +149,9 @@ class _ModelFrame:
         labels = pd.RangeIndex(self.n) if index is None else index
         kept = select(named, labels, arguments, rows, na_action)
         if kept.n_dropped or na_action == "keep":
-            self._warn_of_new_gaps(rows, labels)
+            for node, value in zip(model.variables, self.values, strict=True):
+                parts = map(self.scope.evaluate, self._raw_nodes(node))
+                sources.warn_of_new_gaps(node, value, parts, rows, labels)
         if self.dot:
             self._warn_of_dot()
         return kept
@@ -153,20 +159,6 @@ class _ModelFrame:
     def _raw_nodes(self, node: Node) -> list[Node]:
         lessons = self.scope.lessons
         return sources.raw_nodes(node, lessons.constants, lessons.inputs)
-
-    def _warn_of_new_gaps(self, rows: Ints | None, labels: pd.Index) -> None:
-        for node, value in zip(self.model.variables, self.values, strict=True):
-            if node.kind == "name" or value.is_clean() or sources.writes_missing(node):
-                continue
-            made = value.missing_rows()
-            for part in map(self.scope.evaluate, self._raw_nodes(node)):
-                made = made & ~part.missing_rows() if len(part) == self.n else made
-            lost = np.flatnonzero(made) if rows is None else rows[made[rows]]
-            if len(lost):
-                warn(
-                    f"{node.label} has no value in {len(lost):,} rows whose data are present, "
-                    f"first in row {row_label(labels, lost[0])}; they count as missing"
-                )
 
     def _warn_of_dot(self) -> None:
         model, dot = self.model, set(self.dot)
@@ -186,11 +178,22 @@ class _ModelFrame:
     def predictors(self, rows: Ints | None) -> dict[int, Vector]:
         """The variables of the predictors, as numbers and factors."""
         model = self.model
+        for i in model.used:
+            if self.values[i].kind == "text":
+                self._refuse_disguised(model.variables[i], self.values[i])
         fixed = {i for special in model.specials for term in special.terms for i in term}
         return {
             i: matrix.as_model_variable(self.values[i], model.variables[i], rows, i in fixed)
             for i in model.used
         }
+
+    def _refuse_disguised(self, node: Node, text: Vector) -> None:
+        """Text that the formula itself writes, or asks for, is meant as categories."""
+        parts = map(self.scope.evaluate, self._raw_nodes(node))
+        from_data = any(part.kind == "text" and part.name for part in parts)
+        if from_data and not (node.kind == "call" and node.value == "as.character"):
+            advice = f"; if they are categories, write factor({node.label})"
+            replace(text, name=node.title).refuse_disguised_numbers(advice)
 
     def raw(self, kept: Selection, flagged: tuple[int, ...]) -> dict[str, Vector]:
         """Copies of the raw variables that are not columns of x as they stand."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pypoly._core.types import Floats
-from pypoly.data.labels import numbered
+from pypoly.data.labels import NA_LEVEL, numbered
 from pypoly.data.suspects import warn_of_twins
 from pypoly.data.table import as_column, copy_rows
 from pypoly.data.vector import Vector, listing
@@ -45,8 +45,6 @@ def as_model_variable(vector: Vector, node: Node, rows: np.ndarray | None, trim:
         return vector
     if vector.kind == "logical":
         return vector.with_levels(("FALSE", "TRUE"))
-    if vector.kind == "text" and node.kind != "call":
-        vector.refuse_disguised_numbers(f"; if they are categories, write factor({node.label})")
     levels = vector.take(rows).levels_in_use()
     warn_of_twins(levels, node.title)
     if not vector.is_factor:
@@ -82,7 +80,8 @@ def plan(
     names: list[str] = []
     for term, labels in zip(model.predictors, suffixes, strict=True):
         parts = [
-            [model.variables[i].label + s for s in own] for i, own in zip(term, labels, strict=True)
+            [model.variables[i].label + s.replace(NA_LEVEL, "NA") for s in own]
+            for i, own in zip(term, labels, strict=True)
         ]
         names += (":".join(reversed(each)) for each in itertools.product(*reversed(parts)))
     return tuple(layout), tuple(names)

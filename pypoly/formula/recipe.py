@@ -85,6 +85,9 @@ class FormulaRecipe:
         limits.check_matrix(n, self._width)
         for i, value in values.items():
             values[i] = self._as_trained(i, value, n, scope.table)
+            if (node := self._nodes[i]).kind != "name" and node.text not in scope.given:
+                raw = map(scope.evaluate, self._raw[i])
+                sources.warn_of_new_gaps(self.model.variables[i], value, raw, None, index)
         x = self.build(values, None, n, index)
         return NewRows(x, index, None if offset is False else self._offset(scope, offset, n, index))
 
@@ -185,28 +188,32 @@ class FormulaRecipe:
         return {self.model.variables[b[0].variable].title: (b[0], s) for b, s in pairs if not b[1:]}
 
     @functools.cached_property
-    def _raw(self) -> dict[int, list[str]]:
-        """Each variable's raw ones; or itself, if the fit was saved without them."""
+    def _raw(self) -> dict[int, list[Node]]:
+        return {i: self._raw_nodes(node) for i, node in self._nodes.items()}
+
+    @functools.cached_property
+    def _held(self) -> dict[int, list[str]]:
+        """The names of each variable's raw ones; or its own, if the fit was saved without them."""
         found = {}
-        for i, node in self._nodes.items():
-            raw = [part.title for part in self._raw_nodes(node)]
+        for i, nodes in self._raw.items():
+            raw = [node.title for node in nodes]
             is_held = all(name in self.stored or name in self._main_effects for name in raw)
-            found[i] = raw if is_held or self.predvars else [node.title]
+            found[i] = raw if is_held or self.predvars else [self.model.variables[i].title]
         return found
 
     def sources(self) -> dict[str, tuple[int, ...]]:
-        columns: dict[str, set[int]] = {name: set() for raw in self._raw.values() for name in raw}
+        columns: dict[str, set[int]] = {name: set() for raw in self._held.values() for name in raw}
         parts: list[tuple[Iterable[int], Iterable[int]]] = [
             *zip(self.model.predictors, matrix.spans(self.layout), strict=True),
             *(([i], [column]) for column, i in self.flags().items()),
         ]
         for variables, span in parts:
-            for name in {name for i in variables for name in self._raw[i]}:
+            for name in {name for i in variables for name in self._held[i]}:
                 columns[name].update(span)
         return {name: tuple(sorted(found)) for name, found in columns.items()}
 
     def inputs(self, x: Floats, raw: Mapping[str, Vector]) -> dict[str, Any]:
-        names = dict.fromkeys([*(name for names in self._raw.values() for name in names), *raw])
+        names = dict.fromkeys([*(name for names in self._held.values() for name in names), *raw])
         factors = sources.categorical(self._nodes.values())
         values = {name: raw[name] if name in raw else self._read_back(name, x) for name in names}
         return {name: to_input(value, name in factors) for name, value in values.items()}
@@ -232,7 +239,7 @@ def update_formula(old: Design, change: str) -> str:
     recipe = old.recipe
     if not isinstance(recipe, FormulaRecipe):
         raise ArgumentError("this model was fitted on arrays, so it has no formula to change")
-    own = own_specials(recipe.lessons.functions)
+    own = own_specials([*recipe.lessons.functions, *recipe.functions])
     return terms.update(recipe.formula, recipe.dot, own, checked_formula(change))
 
 

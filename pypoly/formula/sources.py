@@ -2,6 +2,13 @@
 
 from collections.abc import Container, Iterable
 
+import numpy as np
+import pandas as pd
+
+from pypoly._core.types import Ints
+from pypoly.data.table import row_label
+from pypoly.data.vector import Vector
+from pypoly.errors import warn
 from pypoly.formula.syntax import Node
 
 # A row of their result depends on other rows, so they cannot be computed again from fewer.
@@ -34,6 +41,24 @@ def categorical(variables: Iterable[Node]) -> set[str]:
     }
 
 
-def writes_missing(variable: Node) -> bool:
-    """Whether an expression spells out NA, so that any gaps it makes are meant."""
-    return any(n.kind == "keyword" and n.value.startswith(("NA", "NaN")) for n in variable.walk())
+def warn_of_new_gaps(
+    node: Node, value: Vector, raw: Iterable[Vector], rows: Ints | None, index: pd.Index | None
+) -> None:
+    """Warn if a transform has no value in some of `rows` although its `raw` variables have."""
+    if node.kind == "name" or value.is_clean() or any(map(_means_gaps, node.walk())):
+        return
+    made = value.missing_rows()
+    for part in raw:
+        made = made & ~part.missing_rows() if len(part) in (1, len(value)) else made
+    lost = np.flatnonzero(made) if rows is None else rows[made[rows]]
+    if len(lost):
+        count = f"{len(lost):,} rows" if len(lost) > 1 else "1 row"
+        warn(
+            f"{node.label} has no value in {count} whose data are present, first in row "
+            f"{lost[0] if index is None else row_label(index, lost[0])}; it counts as missing"
+        )
+
+
+def _means_gaps(node: Node) -> bool:
+    spelled = node.kind == "keyword" and node.value.startswith(("NA", "NaN"))
+    return spelled or "exclude" in node.keywords

@@ -22,7 +22,7 @@ credits <- c(
   warpbreaks = "datasets: Tippett (1950)",
   whiteside = "MASS: Derek Whiteside, UK Building Research Station"
 )
-credits[c("edges", "mixed", "mixed_new", "numbers")] <- "synthetic, from parts/formulas.R"
+credits[c("edges", "mixed", "mixed_new", "timed", "numbers")] <- "synthetic, from parts/formulas.R"
 stopifnot(setequal(paste0(names(credits), ".json.xz"), list.files("data")))
 
 files <- list.files(pattern = "\\.json\\.xz$", recursive = TRUE)

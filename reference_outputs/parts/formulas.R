@@ -198,7 +198,32 @@ terms_on_mixed <- c(
   "I(1e5 * a + 100000 * b + 0.0001 * c + 123456 + 2L + 0x10 + .5 + 1e-15)", "base::log(b)",
   "bs(b)", "bs(b, 4, degree = 1)", "bs(m, df = 6, intercept = TRUE)", "ns(b)", "ns(m, 4)",
   "ns(b, df = 3, intercept = TRUE)", "ns(b, knots = c(1, 2), Boundary.knots = c(0.5, 2.5))",
-  "bs(b, df = 5, Boundary.knots = c(0.5, 2.5))"
+  "bs(b, df = 5, Boundary.knots = c(0.5, 2.5))",
+  "addNA(h)", "addNA(f)", "addNA(f, ifany = TRUE)", "addNA(h):a", "factor(h, exclude = NULL)",
+  "addNA(cut(m, c(0, 0.5, 1)))", "factor(round(m), exclude = NULL)", "factor(f, exclude = NULL)",
+  'factor(h, exclude = "lo")', 'factor(f, exclude = c("u", NA))', "ordered(h, exclude = NULL)",
+  'factor(h, levels = c(NA, "lo", "hi"), exclude = NULL)', 'factor(h, levels = c("lo", NA, "hi"))',
+  "rank(k) + rank(m) + rank(s) + rank(o)", 'rank(k, ties.method = "min") + rank(k, ties.method = "first")',
+  "cumsum(a) + cumsum(l)", "cbind(a, b, c) %*% c(1, -2, 0.5)",
+  "I(cbind(k, l) %*% cbind(u = c(1, 2), v = c(3, -1)))", "I(a/as.numeric(k %*% k))"
+)
+
+# Dates, times and durations.
+timed <<- with(mixed, data.frame(
+  y, a, day = as.Date("2020-01-01") + round(20 * c), end = as.Date("2020-09-01") + k,
+  moment = as.POSIXct("2020-01-01", tz = "UTC") + round(4e6 * b) / 4,
+  wait = as.difftime(3 * k, units = "days"), lap = as.difftime(round(100 * b), units = "secs")
+))
+timed$text <- format(timed$day)
+timed$european <- format(timed$day, "%d/%m/%Y")
+timed <<- timed
+terms_on_timed <- c(
+  "day", "as.numeric(day)", "moment", "wait + lap", "I(end - day)", "I(day - min(day))", "factor(end)",
+  'I(day - as.Date("2020-03-01"))', 'I(day > "2020-04-10")',
+  "as.Date(text)", 'as.Date(european, "%d/%m/%Y")', "as.Date(moment)", "I(day + wait > end - 130)",
+  'as.Date(round(10 * a), origin = "2000-02-28")', 'difftime(moment, day, units = "hours")',
+  'difftime(end, day, units = "weeks")', "pmin(day, end - 150)", "scale(as.numeric(moment))",
+  "ns(day, 3)", "day:a"
 )
 
 # Each is a column of one matrix, to be matched bit for bit.
@@ -210,10 +235,13 @@ terms_on_numbers <- c(
   "I(x %% d) + I(d %% 0.1) + I(x %/% d) + I(round(x, 1) %/% 0.1)",
   "round(d, 2) + round(x, -1) + round(x, 15) + round(d * 1000 + 0.5)",
   "scale(x) + I((x - mean(x))/sd(x)) + I(u/sum(u)) + I(d * var(x)) + I(x - median(x))",
-  "I(x - quantile(x, 0.37))", "I(u * 0.3162277660168379 + 8.41e21 * 0.0002877)", "factor(i)"
+  "I(x - quantile(x, 0.37))", "I(u * 0.3162277660168379 + 8.41e21 * 0.0002877)", "factor(i)",
+  "signif(x) + signif(x, 2) + signif(d, 1) + signif(x * 1e9, 3) + signif(u/1e9, 11) + signif(d, 15)",
+  "cumsum(x)"
 )
 on_edges <- c("x^z", "x %% z", "x %/% z", "x & z", "x | z", "!x", "x <= z", "x %in% z[1:30]", "log(x)",
-              "pmin(x, z)", "round(x, 1)", "ifelse(x, z, 7)", "sign(x)", "log1p(x)", "is.finite(x)")
+              "pmin(x, z)", "round(x, 1)", "ifelse(x, z, 7)", "sign(x)", "log1p(x)", "is.finite(x)",
+              "signif(x, 1)")
 
 # R's side of a fit, up to the numbers that its Fortran gets.
 design <- function(text, data, subset = NULL, weights = NULL, contrasts = NULL, new = NULL) {
@@ -274,6 +302,36 @@ whole_fit <- function(text, data, ...) {
        fitted = fitted(fit), predicted = predict(fit, na.omit(frame)[1:10, ]))
 }
 
+# The columns of glm, which linear() must have.
+glm_design <- function(right) {
+  fit <- glm(as.formula(paste("y ~", right)), data = mixed, subset = f != "w" | k > 4)
+  x <- model.matrix(fit)[, -1, drop = FALSE]
+  list(right = right, columns = I(colnames(x)), x = x)
+}
+
+# What a saved fit keeps of its formula, and the columns that R then makes of new data.
+saved_design <- function(right) {
+  fit <- ppr(as.formula(paste("y ~", right)), mixed, nterms = 1)
+  terms <- delete.response(fit$terms)
+  texts <- function(name) I(vapply(as.list(attr(terms, name))[-1], deparse1, "", backtick = TRUE, control = c(
+    "keepNA", "niceNames", "digits17"
+  )))
+  model <- suppressWarnings(model.frame(terms, mixed_new, na.action = na.pass, xlev = fit$xlevels))
+  list(
+    formula = paste("y ~", paste(attr(terms, "term.labels"), collapse = " + ")),
+    variables = texts("variables"), predvars = texts("predvars"),
+    classes = I(unname(attr(fit$terms, "dataClasses")[-1])), xlevels = fit$xlevels,
+    contrasts = fit$contrasts, x_names = I(fit$xnames), new_x = model.matrix(terms, model, fit$contrasts)
+  )
+}
+
+small <- data.frame(
+  y = c(1, 3, 2, 5, 4, 7, 6, 9), a = c(2, 1, 4, 3, 6, 5, 8, 7),
+  t = as.Date("2020-01-01") + c(0, 9, 3, 20, 5, 31, 14, 40), f = c("u", NA, "v", "u", NA, "v", "u", "v")
+)
+on_small <- c("y ~ t + a", "y ~ as.numeric(t) + a", "y ~ addNA(f) + a", "y ~ factor(f, exclude = NULL) + a",
+              "y > 3 ~ t + a")
+
 changes <- list(
   c("y ~ a + b", "~ . - a"), c("y ~ a * b", "log(.) ~ . + c"), c("y ~ a + b - 1", ". ~ .^2"),
   c("y ~ a + b", ". ~ . - a - b"), c("y ~ a + b", ". ~ log(.)"), c("y ~ a + b", ". ~ .:c"),
@@ -314,6 +372,19 @@ write_reference("formulas", list(
     "y ~ poly(a, 3) + scale(b) + poly(a, b, degree = 2)", "y ~ bs(a, df = 5) + ns(b, df = 4) + ns(m, 2)",
     "y ~ f * o + log(b):l + s + m:h"
   )),
+  timed = lapply(paste("y ~ a +", terms_on_timed), design, "timed"),
+  linear = lapply(c("a + f + o + l + s", "g * a", "a:f + b", "g/o", "g:l + a", "poly(b, 2) + factor(k)"), glm_design),
+  saved = lapply(X = c(
+    "poly(a, 3) + poly(a, b, degree = 2) + scale(b) + scale(cbind(a, c), scale = FALSE)",
+    "bs(a, df = 5) + ns(b, df = 4) + ns(c) + bs(b) + poly(c, 2, raw = TRUE)",
+    "b:a + l:f + o + s + I(a * pi > 1) + factor(k) + addNA(h)",
+    'a + g + relevel(f, "v") + C(o, sum) + interaction(g, l) + cut(c, c(-Inf, 5, Inf)) + offset(b)',
+    'a + factor(k, labels = c("w", "x", "y", "z")) + as.numeric(o) + `a b`'
+  ), saved_design),
+  small = sapply(on_small, function(text) {
+    response <- if (startsWith(text, "y >")) sub("y > 3", "as.numeric(y > 3)", text) else text
+    ppr(as.formula(response), small, nterms = 1)$gof
+  }, simplify = FALSE),
   random = unname(random_cases),
   edges = sapply(on_edges, function(text) {
     as.double(suppressWarnings(eval(str2lang(text), edges)))

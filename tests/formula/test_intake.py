@@ -10,9 +10,9 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
-from pypoly.data import as_numbers
+from pypoly.data import as_numbers, from_arrays
 from pypoly.errors import ArgumentError, DataError, FormulaError, PypolyError, PypolyWarning
-from pypoly.formula import from_arrays, from_formula
+from pypoly.formula import from_formula
 
 COLUMNS = {
     "y": [1.5, 2.0, 3.0, 4.0, 5.0, 6.0],

@@ -43,6 +43,7 @@ def test_statsmodels_spellings(mixed, python, r):
         ("y ~ __import__('os')", "unknown function"),
         ("y ~ log(b, foo = 2)", "cannot use the argument foo"),
         ("y ~ log(f)", "'f' holds categories"),
+        ("y ~ bs(b, df = 4, foo = 2)", "takes x, df, knots, degree, intercept, Boundary.knots$"),
         ("y ~ I(a * c(1, 2))", "lengths 2 and 24"),
         ("y ~ poly(m, 2)", "missing values"),
         ("f ~ a", "response 'f' is a factor"),
@@ -90,6 +91,8 @@ ATOMS = [*"yabckmfghols.", "`a b`", "0", "1", "2", "3", "-1", "0.5", "1e300", "N
 ATOMS += ["NULL", '"u"', "''", "", "sum", "1:3", "cbind(a, b)", "a[FALSE]", "s[FALSE]", "d", "day"]
 SIGNS = [*"+-*/:^<&|$~=,", "==", "%in%", "%%", "%*%", "&&", "::"]
 KEYWORDS = ["degree", "df", "knots", "labels", "levels", "na.rm", "raw", "base", "drop", "length"]
+KEYWORDS += ["exclude", "coefs", "shape", "units", "format"]
+METHODS = [{}, {"joint": True}, {"joint": True, "na_action": "keep"}]
 
 
 def expression(rng, depth):
@@ -100,6 +103,7 @@ def expression(rng, depth):
         parts[-1] = f"{rng.choice(KEYWORDS)} = {parts[-1]}"
     call = f"{rng.choice(sorted(BUILTINS))}({', '.join(parts)})"
     shaping = rng.choice(["poly", "bs", "ns", "cut", "factor", "C", "ifelse", "scale", "cbind"])
+    shaping = rng.choice(["s", "linear", "ridge", "offset"]) if rng.random() < 0.2 else shaping
     return rng.choice(
         [
             call,
@@ -129,11 +133,13 @@ def test_any_text_gives_a_design_or_our_own_error(mixed):
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", category=UserWarning)
             try:
-                made = from_formula(formula, mixed, context=context)
+                made = from_formula(formula, mixed, context=context, **rng.choice(METHODS))
             except PypolyError:
                 continue
-        built += 1
-        assert np.isfinite(made.x).all(), formula
-        if made.labelled:  # its rows are the data's, unlike those of 1:3 ~ I(1:3)
-            assert_array_equal(made.design.replay(mixed, context).x[made.index], made.x, formula)
+            built += 1
+            assert np.isfinite(made.x).all(), formula
+            assert_array_equal(made.design.replay(made.inputs).x, made.x, formula)
+            assert len(made.frame()) == len(made.x), formula
+            if made.labelled and not made.n_dropped:  # its rows are the data's, unlike 1:3 ~ I(1:3)
+                assert_array_equal(made.design.replay(mixed, context).x, made.x, formula)
     assert built > 200

@@ -7,9 +7,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from pypoly.errors import DataError, FormulaError
-from pypoly.formula import from_arrays, from_formula
+from pypoly.data import from_arrays
+from pypoly.errors import DataError, FormulaError, PypolyWarning
+from pypoly.formula import from_formula
 from pypoly.io import container
+from reference_outputs.exchange import dataset
 
 STATEFUL = (
     "y ~ poly(a, 2) + bs(b, knots = knots) + ns(c, 3) + I(scale(a)^2) + I(b - mean(b)) + cut(c, 3)"
@@ -88,3 +90,43 @@ def test_named_arrays_match_by_name(mixed, revive):
         design.replay(mixed[["a", "c"]])
     with pytest.raises(DataError, match="3 columns"):
         design.replay(np.ones((4, 3)))
+
+
+@pytest.mark.parametrize("right", ["f", "f:a", "C(f, sum)", "factor(f)", "as.ordered(f)"])
+def test_a_category_with_no_training_row_is_unseen(mixed, revive, right):
+    design = revive(from_formula(f"y ~ g + {right}", mixed, subset="f != 'u'").design)
+    assert len(design.replay(mixed[mixed.f != "u"]).x) == 16
+    with pytest.raises(DataError, match=r"level 'u', which the model has not seen.* 'w', 'v'$"):
+        design.replay(mixed)
+
+
+@pytest.mark.parametrize(
+    "right",
+    ["scale(a)", "I(a - mean(a))", "poly(a, 2)", "ns(a, 2)", "cut(a, 3)", "C(k)", "factor(k)"],
+)
+@pytest.mark.parametrize("damage", ["lost", "emptied"])
+def test_nothing_is_learnt_again_from_new_data(mixed, right, damage):
+    design = from_formula(f"y ~ {right}", mixed).design
+    lessons = design.recipe.lessons
+    lessons.constants.clear()
+    for store in lessons.memories.values() if damage == "emptied" else [lessons.memories]:
+        store.clear()
+    with pytest.raises(FormulaError, match="does not hold what this was in its training data"):
+        design.replay(mixed)
+
+
+def test_gaps_that_a_transform_makes_get_a_warning():
+    air = dataset("airquality")
+    with pytest.warns(PypolyWarning, match=r"sqrt\(Temp - 80\) has no value in 80 rows"):
+        assert len(from_formula("sqrt(Temp - 80) ~ Wind", air).x) == 73
+    from_formula("sqrt(Temp - 80) ~ Wind", air, subset="Temp >= 80")
+    design = from_formula("Temp ~ log(Ozone) + ifelse(Wind > 15, NA, Wind)", air).design
+    design.replay(air)
+    with pytest.warns(PypolyWarning, match=r"log\(Ozone\) has no value in 1 row"):
+        assert np.isnan(design.replay({"Ozone": -1, "Wind": 1}).x[0, 0])
+
+
+def test_an_expression_in_new_data(mixed):
+    design = from_formula("y ~ a", mixed).design
+    assert_array_equal(design.column(mixed, "1/b"), 1 / mixed.b)
+    assert_array_equal(design.column(mixed, "a b"), mixed["a b"])

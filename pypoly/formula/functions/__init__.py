@@ -1,6 +1,14 @@
 """The functions and operators that a formula may use. Importing a module registers its own."""
 
-from pypoly.formula.functions import bases, contrasts, elementwise, factors, summaries, vectors
+from pypoly.formula.functions import (
+    bases,
+    contrasts,
+    dates,
+    elementwise,
+    factors,
+    summaries,
+    vectors,
+)
 from pypoly.formula.functions.registry import BUILTINS, Builtin, Memory, find_builtin
 
 __all__ = [
@@ -9,6 +17,7 @@ __all__ = [
     "Memory",
     "bases",
     "contrasts",
+    "dates",
     "elementwise",
     "factors",
     "find_builtin",

@@ -11,12 +11,20 @@ from pypoly.data.vector import Vector, numeric
 from pypoly.errors import DataError, FormulaError
 from pypoly.formula import limits
 from pypoly.formula.functions import libm
-from pypoly.formula.functions.registry import Memory, builtin
+from pypoly.formula.functions.registry import Evaluate, Memory, builtin
 from pypoly.formula.functions.summaries import quantiles
+from pypoly.formula.syntax import Node
 
 
 @builtin("poly", "polym")
-def poly(*x: Vector, degree: int | None = None, raw: bool = False, memory: Memory) -> Vector:
+def poly(
+    *x: Vector,
+    degree: int | None = None,
+    coefs: Node | None = None,
+    raw: bool = False,
+    memory: Memory,
+    evaluate: Evaluate,
+) -> Vector:
     if degree is None and len(x) == 2 and x[1].data.size == 1 and memory.get("inputs", 1) == 1:
         degree = _whole(x[-1].numbers().item())
         x = x[:-1]
@@ -27,6 +35,8 @@ def poly(*x: Vector, degree: int | None = None, raw: bool = False, memory: Memor
     columns = [c for part in x for c in part.numbers().reshape(len(part), part.width).T]
     limits.check(len(columns), limits.MAX_DEGREE, "variables in a polynomial")
     limits.check_matrix(len(x[0]), math.comb(len(columns) + degree, degree) - 1)
+    if coefs is not None and coefs.text != "NULL":
+        memory = _given_recurrences(coefs, len(columns), degree, evaluate)
     bases = [
         _powers(column, degree)
         if raw
@@ -41,6 +51,21 @@ def poly(*x: Vector, degree: int | None = None, raw: bool = False, memory: Memor
         for basis, power in zip(bases, powers, strict=True):
             product *= basis[:, power - 1] if power else 1
     return numeric(products, [".".join(map(str, powers)) for powers in degrees])
+
+
+def _given_recurrences(coefs: Node, count: int, degree: int, evaluate: Evaluate) -> Memory:
+    """R's ``list(alpha =, norm2 =)``, or a list of such, as what `_orthogonal` would learn."""
+    memory = {}
+    for i, part in enumerate([coefs] if any(coefs.keywords) else coefs.children):
+        given = zip(part.keywords, part.children, strict=False)
+        values = {key: evaluate(node).numbers().tolist() for key, node in given}
+        alpha, norms = values.get("alpha", []), values.get("norm2", [])[1:]
+        if len(alpha) >= degree and len(norms) > degree:
+            recurrence = {"alpha": dict(enumerate(alpha)), "norms2": dict(enumerate(norms))}
+            memory[str(i)] = {"center": 0.0, "scale": 1.0, "recurrence": recurrence}
+    if memory.keys() != set(map(str, range(count))):
+        raise FormulaError("coefs must be a list(alpha = , norm2 = ) for each variable")
+    return memory
 
 
 def _degrees(variables: int, total: int) -> Iterator[tuple[int, ...]]:
@@ -67,7 +92,8 @@ def _orthogonal(x: Floats, degree: int, memory: Memory) -> Floats:
         if degree >= len(np.unique(x)):
             raise DataError("the degree must be less than the number of distinct values")
         # Centring keeps the digits of data far from 0; scaling keeps the powers in range.
-        memory.update(center=float(x.mean()), scale=float(np.ptp(x)), recurrence={})
+        memory["center"], memory["scale"] = float(x.mean()), float(np.ptp(x))
+        memory["recurrence"] = {}
     z = (x - memory["center"]) / memory["scale"]
     return np.asarray(three_term_recurrence(z, degree, _state=memory["recurrence"]))
 

@@ -89,7 +89,7 @@ def _requested(
     spec: Node | None, factor: Vector, base: Vector | None, trimmed: bool, evaluate: Evaluate
 ) -> Vector:
     """The matrix that C's second argument asks for, in R's words or in statsmodels'."""
-    levels = factor.labels
+    levels, spec = factor.labels, None if spec is None or spec.text == "NULL" else spec
     name = "poly" if factor.kind == "ordered" else "treatment"
     if spec is not None:
         name = spec.value if spec.kind in ("name", "string", "call") else ""

@@ -2,17 +2,21 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from pypoly._core.types import Floats
+from pypoly.data import times
 from pypoly.data.labels import collation_key
-from pypoly.data.vector import Vector, logical, numeric
+from pypoly.data.vector import MOMENTS, Vector, logical, numeric
 from pypoly.errors import FormulaError
 from pypoly.formula.functions import libm
 from pypoly.formula.functions.registry import builtin
 
 Operator = Callable[[Vector, Vector], Vector]
+
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(309)])
 
 
 def common_length(*vectors: Vector) -> int:
@@ -58,11 +62,28 @@ def _comparison(test: np.ufunc) -> Operator:
         return np.where(np.isnan(x) | np.isnan(y), np.nan, test(x, y))
 
     def compare(left: Vector, right: Vector) -> Vector:
+        if left.unit or right.unit:
+            left, right = times.on_one_scale([_dated(left, right), _dated(right, left)])
         if left.is_coded or right.is_coded:
             left, right = _ranks(left, right, test not in (np.equal, np.not_equal))
         return _as_logical(combine(on_numbers, left, right))
 
     return compare
+
+
+def _dated(operand: Vector, other: Vector) -> Vector:
+    """Text as the dates that it spells, if it stands beside dates."""
+    return times.parsed(operand) if operand.kind == "text" and other.unit in MOMENTS else operand
+
+
+def _arithmetic(sign: str, function: Callable[[Floats, Floats], Floats]) -> Operator:
+    def operate(left: Vector, right: Vector) -> Vector:
+        if not (left.unit or right.unit):
+            return combine(function, left, right)
+        left, right = times.on_one_scale([left, right])
+        return replace(combine(function, left, right), unit=times.unit_of(sign, left, right))
+
+    return operate
 
 
 def _ranks(left: Vector, right: Vector, by_order: bool) -> tuple[Vector, Vector]:
@@ -103,6 +124,7 @@ def _connective(decisive: bool) -> Operator:
 
 
 def _is_in(x: Vector, table: Vector) -> Vector:
+    x, table = times.on_one_scale([_dated(x, table), _dated(table, x)])
     if x.is_coded or table.is_coded:
         if x.kind == "text" and table.kind == "numeric":
             x.refuse_disguised_numbers()
@@ -125,7 +147,7 @@ _COMPARISONS: dict[str, np.ufunc] = {"<": np.less, "<=": np.less_equal, "==": np
 _COMPARISONS |= {">": np.greater, ">=": np.greater_equal, "!=": np.not_equal}
 
 BINARY: dict[str, Operator] = {"&": _connective(False), "|": _connective(True), "%in%": _is_in}
-BINARY |= {sign: functools.partial(combine, function) for sign, function in _ARITHMETIC.items()}
+BINARY |= {sign: _arithmetic(sign, function) for sign, function in _ARITHMETIC.items()}
 BINARY |= {sign: _comparison(test) for sign, test in _COMPARISONS.items()}
 UNARY: dict[str, Callable[[Vector], Vector]] = {
     "+": functools.partial(combine, np.asarray),
@@ -191,16 +213,30 @@ def round_(x: Vector, digits: int = 0) -> Vector:
     return combine(nearest if digits else np.rint, x)
 
 
+@builtin("signif")
+def signif(x: Vector, digits: int = 6) -> Vector:
+    def nearest(values: Floats) -> Floats:
+        places = max(digits, 1) - 1 - np.floor(libm.apply("log10", np.abs(values)))
+        ordinary = np.abs(places) <= 308
+        scale = _POWERS_OF_TEN[np.where(ordinary, np.abs(places), 0).astype(int)]
+        rounded = np.where(
+            places > 0, np.rint(values * scale) / scale, np.rint(values / scale) * scale
+        )
+        return np.where(ordinary, rounded, values)
+
+    return combine(nearest if digits <= 22 else np.asarray, x)
+
+
 def _ten_to(exponent: int) -> float:
     return float(10**exponent) if exponent >= 0 else 1 / 10**-exponent
 
 
-@builtin("pmin", "np.minimum")
+@builtin("pmin", "np.minimum", keeps_unit=True)
 def pmin(*x: Vector, na_rm: bool = False) -> Vector:
     return combine(lambda *a: functools.reduce(np.fmin if na_rm else np.minimum, a), *x)
 
 
-@builtin("pmax", "np.maximum")
+@builtin("pmax", "np.maximum", keeps_unit=True)
 def pmax(*x: Vector, na_rm: bool = False) -> Vector:
     return combine(lambda *a: functools.reduce(np.fmax if na_rm else np.maximum, a), *x)
 

@@ -6,12 +6,13 @@ import math
 import numpy as np
 
 from pypoly._core.types import Floats
-from pypoly.data.labels import numbered
+from pypoly.data.labels import NA_LEVEL, numbered
 from pypoly.data.vector import Kind, Vector, coded, listing
 from pypoly.errors import DataError, FormulaError
 from pypoly.formula import limits
 from pypoly.formula.functions.elementwise import common_length, level_numbers
-from pypoly.formula.functions.registry import Memory, builtin
+from pypoly.formula.functions.registry import Evaluate, Memory, builtin
+from pypoly.formula.syntax import Node
 
 
 @builtin("factor")
@@ -19,40 +20,76 @@ def factor(
     x: Vector,
     levels: Vector | None = None,
     labels: Vector | None = None,
-    *,
+    exclude: Node | None = None,
     ordered: bool | None = None,
+    *,
     memory: Memory,
+    evaluate: Evaluate,
 ) -> Vector:
+    """Unless `exclude` has NA, as it does by default, missing values are a level."""
     kind: Kind = "ordered" if (x.kind == "ordered" if ordered is None else ordered) else "factor"
+    unwanted = {NA_LEVEL}
+    if exclude is not None:
+        unwanted = (
+            set() if exclude.text == "NULL" else set(_strings(_named_gaps(evaluate(exclude))))
+        )
+    if NA_LEVEL not in unwanted:
+        x = _named_gaps(x.with_levels(x.levels_in_use()))
     if levels is None:
-        if "levels" not in memory:
-            memory["levels"] = x.levels_in_use()
-        result = x.with_known_levels(memory["levels"], kind)
-    else:
-        result = x.with_levels(_distinct(_strings(levels.take(~levels.missing()))), kind)
+        x = _in_use(x, kind, memory)
+    names = x.labels if levels is None else _distinct(_strings(_named_gaps(levels)))
+    result = x.with_levels(tuple(name for name in names if name not in unwanted), kind)
     return result if labels is None else _relabelled(result, _strings(labels))
+
+
+def _in_use(x: Vector, kind: Kind, memory: Memory) -> Vector:
+    """A factor of the levels that the training data have."""
+    if "levels" not in memory:
+        memory["levels"] = x.levels_in_use()
+    return x.with_known_levels(memory["levels"], kind)
+
+
+def _named_gaps(x: Vector) -> Vector:
+    """`x` with one more label, the last, for its missing values."""
+    x = x if x.is_factor else x.as_text()
+    codes = np.where(x.data < 0, len(x.labels), x.data.astype(int))
+    return coded(x.kind, codes, (*x.labels, NA_LEVEL), x.name)
+
+
+@builtin("addNA")
+def add_na(x: Vector, ifany: bool = False, *, memory: Memory) -> Vector:
+    x = as_factor(x, memory=memory)
+    if "added" not in memory:
+        memory["added"] = not (ifany and x.is_clean())
+    return _named_gaps(x) if memory["added"] else x
 
 
 @builtin("ordered")
 def ordered(
-    x: Vector, levels: Vector | None = None, labels: Vector | None = None, *, memory: Memory
+    x: Vector,
+    levels: Vector | None = None,
+    labels: Vector | None = None,
+    exclude: Node | None = None,
+    *,
+    memory: Memory,
+    evaluate: Evaluate,
 ) -> Vector:
-    return factor(x, levels, labels, ordered=True, memory=memory)
+    return factor(x, levels, labels, exclude, True, memory=memory, evaluate=evaluate)
 
 
 @builtin("as.factor")
 def as_factor(x: Vector, *, memory: Memory) -> Vector:
-    return x if x.is_factor else factor(x, memory=memory)
+    return x if x.is_factor else _in_use(x, "factor", memory)
 
 
 @builtin("as.ordered")
 def as_ordered(x: Vector, *, memory: Memory) -> Vector:
-    return x if x.kind == "ordered" else ordered(x, memory=memory)
+    return x if x.kind == "ordered" else _in_use(x, "ordered", memory)
 
 
 @builtin("droplevels")
 def droplevels(x: Vector, *, memory: Memory) -> Vector:
-    return factor(x, memory=memory)
+    return _in_use(x, "ordered" if x.kind == "ordered" else "factor", memory)
 
 
 @builtin("relevel")
@@ -80,7 +117,7 @@ def interaction(
 ) -> Vector:
     factors = [as_factor(part, memory=memory.setdefault(str(i), {})) for i, part in enumerate(x)]
     crossed = cross(factors, sep, lex_order)
-    return factor(crossed, memory=memory) if drop else crossed
+    return _in_use(crossed, "factor", memory) if drop else crossed
 
 
 def cross(factors: list[Vector], separator: str, first_slowest: bool) -> Vector:

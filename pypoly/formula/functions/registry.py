@@ -10,10 +10,11 @@ import functools
 import inspect
 import math
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from pypoly._core.types import Floats
+from pypoly.data import times
 from pypoly.data.table import suggestion
 from pypoly.data.vector import Vector
 from pypoly.errors import FormulaError
@@ -29,12 +30,17 @@ _PACKAGES = ("base", "stats", "splines")
 _SUPPLIED = ("memory", "call", "evaluate")
 
 
-def builtin(*names: str, summary: bool = False) -> Callable[[Function], Function]:
-    """Register a function under each of `names`. A `summary` keeps its training value."""
+def builtin(
+    *names: str, summary: bool = False, keeps_unit: bool = False
+) -> Callable[[Function], Function]:
+    """Register a function under each of `names`.
+
+    A `summary` keeps its training value. One that `keeps_unit` gives dates when it gets them.
+    """
 
     def register(function: Function) -> Function:
         learns = "memory" in inspect.signature(function).parameters
-        BUILTINS.update(dict.fromkeys(names, Builtin(function, summary, learns)))
+        BUILTINS.update(dict.fromkeys(names, Builtin(function, summary, learns, keeps_unit)))
         return function
 
     return register
@@ -47,13 +53,20 @@ class Builtin:
     function: Callable[..., Vector]
     summary: bool
     learns: bool  # whether it has a memory
+    keeps_unit: bool
 
     def prepare(
         self, call: Node, evaluate: Evaluate, memory: Memory | None
     ) -> Callable[[], Vector]:
         """Evaluate the arguments of `call`, and return the work that remains."""
         matched, supplied = _match(self, call)
-        values = [node if p.annotation in _UNEVALUATED else evaluate(node) for p, node in matched]
+        values: list[Any] = [
+            node if p.annotation in _UNEVALUATED else evaluate(node) for p, node in matched
+        ]
+        unit = ""
+        if self.keeps_unit and any(value.unit for value in values):
+            values = list(times.on_one_scale(values))
+            unit = next(value.unit for value in values if value.unit)
 
         def run() -> Vector:
             rest, named = [], {}
@@ -65,7 +78,8 @@ class Builtin:
                     named[parameter.name] = argument
             for name in supplied:
                 named[name] = memory if name == "memory" else call if name == "call" else evaluate
-            return self.function(*rest, **named)
+            result = self.function(*rest, **named)
+            return replace(result, unit=unit) if unit else result
 
         return run
 
@@ -82,6 +96,11 @@ def find_builtin(call: Node) -> Builtin:
             f"context={{{call.value!r}: function}}{known}"
         )
     return BUILTINS[name]
+
+
+def matched_arguments(call: Node) -> dict[str, Node]:
+    """A call's arguments by the names of their parameters."""
+    return {parameter.name: node for parameter, node in _match(find_builtin(call), call)[0]}
 
 
 @functools.lru_cache(maxsize=1024)
@@ -104,13 +123,18 @@ def _match(builtin: Builtin, call: Node) -> tuple[list[tuple[inspect.Parameter, 
         if parameter is None:
             raise FormulaError(f"in {call.label}: too many arguments")
         matched.append((parameter, node))
-    given = [(p, node) for p, node in matched if node.text not in ("", "NULL")]
+    given = [(p, node) for p, node in matched if node.text and not _is_null(p, node)]
     for parameter in (p for name, p in declared.items() if name not in _SUPPLIED):
         if parameter.default is parameter.empty and all(p is not parameter for p, _ in given):
             raise FormulaError(
                 f"in {call.label}: the argument {_r_name(parameter.name)} is missing"
             )
     return given, [name for name in _SUPPLIED if name in declared]
+
+
+def _is_null(parameter: inspect.Parameter, node: Node) -> bool:
+    """NULL stands for the default, except to a function that reads the argument's syntax."""
+    return node.text == "NULL" and parameter.annotation not in _UNEVALUATED
 
 
 def _parameter_named(keyword: str, free: Collection[str], options: list[str], call: Node) -> str:

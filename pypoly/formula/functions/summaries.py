@@ -1,4 +1,4 @@
-"""Summaries of a column, and ``scale``. All keep their training values for prediction.
+"""Summaries of a column and ``scale``, which keep their training values; and ``cumsum``.
 
 R adds in long double and in row order, and doing the same here gives its bits.
 """
@@ -45,7 +45,12 @@ def sum_(*x: Vector, na_rm: bool = False) -> Vector:
     return numeric(sum(float(_total(_values((part,), na_rm))) for part in x))
 
 
-@builtin("mean", summary=True)
+@builtin("cumsum")
+def cumsum(x: Floats) -> Vector:
+    return numeric(np.cumsum(x, dtype=np.longdouble).astype(float))
+
+
+@builtin("mean", summary=True, keeps_unit=True)
 def mean(x: Vector, *, na_rm: bool = False) -> Vector:
     return numeric(_mean(_values((x,), na_rm)))
 
@@ -64,22 +69,22 @@ def sd(x: Floats, na_rm: bool = False) -> Vector:
     return numeric(np.sqrt(var(x, na_rm=na_rm).data))
 
 
-@builtin("min", summary=True)
+@builtin("min", summary=True, keeps_unit=True)
 def min_(*x: Vector, na_rm: bool = False) -> Vector:
     return numeric(_values(x, na_rm).min(initial=math.inf))
 
 
-@builtin("max", summary=True)
+@builtin("max", summary=True, keeps_unit=True)
 def max_(*x: Vector, na_rm: bool = False) -> Vector:
     return numeric(_values(x, na_rm).max(initial=-math.inf))
 
 
-@builtin("range", summary=True)
+@builtin("range", summary=True, keeps_unit=True)
 def range_(*x: Vector, na_rm: bool = False) -> Vector:
     return numeric(np.concatenate([min_(*x, na_rm=na_rm).data, max_(*x, na_rm=na_rm).data]))
 
 
-@builtin("median", summary=True)
+@builtin("median", summary=True, keeps_unit=True)
 def median(x: Vector, na_rm: bool = False) -> Vector:
     values = np.sort(_values((x,), na_rm))
     if not len(values) or np.isnan(values[-1]):
@@ -87,7 +92,7 @@ def median(x: Vector, na_rm: bool = False) -> Vector:
     return numeric(_mean(values[(len(values) - 1) // 2 : len(values) // 2 + 1]))
 
 
-@builtin("quantile", summary=True)
+@builtin("quantile", summary=True, keeps_unit=True)
 def quantile(x: Vector, probs: Floats | None = None, na_rm: bool = False) -> Vector:
     values = _values((x,), na_rm)
     probs = np.linspace(0, 1, 5) if probs is None else probs
@@ -114,7 +119,7 @@ def scale(
         centers = _chosen(center, means, 0, "center")
         squares = [np.square(column - at) for column, at in zip(present, centers, strict=True)]
         spreads = np.sqrt([float(_total(part)) / max(len(part) - 1, 1) for part in squares])
-        memory.update(center=centers, scale=_chosen(scale, spreads, 1, "scale"))
+        memory["center"], memory["scale"] = centers, _chosen(scale, spreads, 1, "scale")
         if not memory["scale"].all():
             raise DataError("a constant column cannot be scaled")
     if x.width != len(memory["center"]):

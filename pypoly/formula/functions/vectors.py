@@ -9,8 +9,9 @@ import pandas as pd
 
 from pypoly._core.numerals import read_number
 from pypoly._core.types import Floats, Ints
+from pypoly.data.labels import is_plain_number
 from pypoly.data.table import side_by_side, suggestion
-from pypoly.data.vector import Vector, coded, is_plain_number, listing, logical, numeric
+from pypoly.data.vector import Vector, coded, listing, logical, numeric
 from pypoly.errors import FormulaError, warn
 from pypoly.formula import limits
 from pypoly.formula.functions.elementwise import combine, common_length, level_numbers
@@ -23,7 +24,7 @@ def identity(x: Vector) -> Vector:
     return x
 
 
-@builtin("c")
+@builtin("c", keeps_unit=True)
 def concatenate(*parts: Vector) -> Vector:
     limits.check(sum(part.data.size for part in parts), limits.MAX_CELLS, "values")
     if any(part.is_factor for part in parts):
@@ -55,7 +56,7 @@ def cbind(*parts: Vector, call: Node) -> Vector:
     return Vector(kind, values, tuple(labels) if any(labels) else ())
 
 
-@builtin("ifelse", "np.where")
+@builtin("ifelse", "np.where", keeps_unit=True)
 def ifelse(test: Floats, yes: Vector, no: Vector) -> Vector:
     if common_length(numeric(test), yes, no) != len(test) or yes.width * no.width != 1:
         raise FormulaError("yes and no must each be one value, or as long as the test")
@@ -79,13 +80,8 @@ def as_numeric(x: Vector) -> Vector:
     words = [label for label in x.levels_in_use() if not is_plain_number(label)]
     if words:
         warn(f"as.numeric() takes {listing(words)} for missing values")
-    return numeric(np.array([*map(_read, x.labels), math.nan])[x.data])
-
-
-def _read(label: str) -> float:
-    if not is_plain_number(label):
-        return math.nan
-    return read_number(label.strip().lstrip("+-")) * (-1 if label.strip()[0] == "-" else 1)
+    values = (read_number(label) if is_plain_number(label) else math.nan for label in x.labels)
+    return numeric(np.array([*values, math.nan])[x.data])
 
 
 @builtin("as.integer")
@@ -104,9 +100,30 @@ def as_character(x: Vector) -> Vector:
     return x.as_text()
 
 
+@builtin("numeric")
+def zeros(length: int = 0) -> Vector:
+    limits.check(length, limits.MAX_SEQUENCE, "values in a sequence")
+    return numeric(np.zeros(max(length, 0)))
+
+
 @builtin("as.vector")
 def as_vector(x: Vector) -> Vector:
     return x.as_text() if x.is_coded else Vector(x.kind, x.data.ravel("F"))
+
+
+def matrix_product(left: Vector, right: Vector) -> Vector:
+    """``left %*% right``, summed in order so that no row depends on the others."""
+    a, b = left.numbers(), right.numbers()
+    a = a if a.ndim == 2 else a[None, :] if len(a) == len(b) else a[:, None]
+    b = b if b.ndim == 2 else b[:, None] if len(b) == a.shape[1] else b[None, :]
+    if a.shape[1] != len(b):
+        raise FormulaError(f"{a.shape[1]:,} columns cannot be multiplied by {len(b):,} rows")
+    limits.check_matrix(len(a), b.shape[1])
+    limits.check(a.size * b.shape[1], 10 * limits.MAX_CELLS, "products in %*%")
+    product = np.zeros((len(a), b.shape[1]), order="F")
+    for column, row in zip(a.T, b, strict=True):
+        product += column[:, None] * row
+    return numeric(product, right.labels)
 
 
 def colon(start: Vector, stop: Vector) -> Vector:
@@ -147,6 +164,18 @@ def rep(x: Vector, times: int = 1, *, each: int = 1) -> Vector:
     return x.take(np.tile(np.repeat(np.arange(len(x)), each), times))
 
 
+@builtin("rank")
+def rank(x: Vector, *, ties_method: str = "average") -> Vector:
+    """As in R, missing values come last, and new data are ranked among themselves."""
+    if ties_method not in ("average", "first", "min", "max"):
+        raise FormulaError('ties.method must be "average", "first", "min" or "max"')
+    keys = as_numeric(x.with_levels(x.levels_in_use()) if x.kind == "text" else x).data
+    ranks = pd.Series(keys).rank(method=ties_method).to_numpy(copy=True)
+    missing = np.isnan(keys)
+    ranks[missing] = np.arange(len(keys) - missing.sum(), len(keys)) + 1
+    return numeric(ranks)
+
+
 def subscript(x: Vector, subscripts: Sequence[Vector | None]) -> Vector:
     """``x[rows]`` or ``x[rows, columns]``; None stands for all."""
     if len(subscripts) == 1 and x.width == 1:
@@ -182,15 +211,3 @@ def positions(chosen: Vector | None, size: int, names: Sequence[str] = ()) -> In
         raise FormulaError(f"subscripts count from 1 to {size:,}, or are all negative to leave out")
     picked = np.abs(values).astype(int) - 1
     return np.delete(np.arange(size), picked) if (values < 0).any() else picked
-
-
-@builtin("rank")
-def rank(x: Vector, *, ties_method: str = "average") -> Vector:
-    """As in R, missing values come last, and new data are ranked among themselves."""
-    if ties_method not in ("average", "first", "min", "max"):
-        raise FormulaError('ties.method must be "average", "first", "min" or "max"')
-    keys = as_numeric(x.with_levels(x.levels_in_use()) if x.kind == "text" else x).data
-    ranks = pd.Series(keys).rank(method=ties_method).to_numpy(copy=True)
-    missing = np.isnan(keys)
-    ranks[missing] = np.arange(len(keys) - missing.sum(), len(keys)) + 1
-    return numeric(ranks)
