@@ -1,7 +1,7 @@
 """Predictors and responses that are given as they stand, in arrays or tables."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -68,9 +68,9 @@ class ArrayRecipe:
             block, p = as_column(new, "the new data"), len(self.names)
             if block.data.ndim == 1:
                 block.numbers()
-                block = replace(block, data=block.data[:, None] if p == 1 else block.data[None, :])
+                block = block.holding(block.data[:, None] if p == 1 else block.data[None, :])
             if block.unit:
-                return [replace(block, data=column) for column in block.data.T]
+                return [block.holding(column) for column in block.data.T]
             return [block]
         return [table.column(position) for position in self._positions(table)]
 

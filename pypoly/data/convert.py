@@ -3,7 +3,6 @@
 import datetime
 import decimal
 from collections.abc import Callable
-from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -23,7 +22,7 @@ _EXACT = 2.0**53  # floats hold every integer up to here
 
 def to_vector(value: Any, name: str) -> Vector:
     """`value` in the shape it has. Floats are not copied, and no value is guessed from text."""
-    if isinstance(value, pd.Series | pd.Index):
+    if isinstance(value, (pd.Series, pd.Index)):
         value = column_values(value)
     if type(value) is np.ndarray:
         return _from_numpy(value, name)
@@ -35,7 +34,7 @@ def to_vector(value: Any, name: str) -> Vector:
     if isinstance(value, np.ma.MaskedArray):
         vector = _from_numpy(np.asarray(value), name)
         data = np.where(np.ma.getmaskarray(value), -1 if vector.is_coded else np.nan, vector.data)
-        return replace(vector, data=data)
+        return vector.holding(data)
     if is_foreign(value):
         return _from_foreign(value, name)
     return _from_numpy(_to_numpy(value, name), name)
@@ -105,7 +104,7 @@ def _from_numpy(array: np.ndarray, name: str) -> Vector:
 
 def _from_numbers(array: np.ndarray, name: str, missing: np.ndarray | None = None) -> Vector:
     values, integer, excess = array.astype(float), array.dtype.kind in "iu", None
-    if integer and array.ndim == 1 and np.maximum.reduce(abs(values), initial=0) >= _EXACT:
+    if integer and array.ndim == 1 and len(values) and abs(values[abs(values).argmax()]) >= _EXACT:
         low = array % 2048  # the rest has at most 53 bits, so every step here is exact
         excess = ((array - low).astype(float) - values) + low
     if missing is not None:
@@ -147,13 +146,11 @@ def _from_objects(values: Any, shape: tuple[int, ...], name: str) -> Vector:
                 vector = read([*distinct, None], name)  # the code -1 picks the last
             except (OverflowError, pd.errors.OutOfBoundsDatetime) as error:
                 raise DataError(f"{name!r} holds a value that is too large: {error}") from error
-            return vector.take(codes.ravel()) if len(shape) == 1 else _shaped(vector, codes)
+            return (
+                vector.take(codes) if codes.ndim else vector.holding(np.array(vector.data[codes]))
+            )
     odd = sorted(cls.__name__ for cls in types if not issubclass(cls, _NUMBERS))
     return _other(codes < 0, f"objects of type {odd[0] if odd else 'timedelta64'}", name)
-
-
-def _shaped(vector: Vector, codes: np.ndarray) -> Vector:
-    return replace(vector, data=np.asarray(vector.data[codes]), excess=None)
 
 
 def _read_numbers(values: list[Any], name: str) -> Vector:

@@ -1,7 +1,5 @@
 """Missing predictors under ``na_action="keep"``: a typical value, beside a column that flags it."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from pypoly._core.types import Floats
@@ -23,7 +21,7 @@ def filled(vector: Vector, values: Floats) -> Vector:
     if vector.is_clean():
         return vector
     data = np.where(vector.missing(), values.astype(vector.data.dtype), vector.data)
-    return replace(vector, data=data)
+    return vector.holding(data)
 
 
 def flag_name(name: str) -> str:

@@ -1,5 +1,6 @@
 """How R spells numbers, strings and names, and how it sorts text in an English locale."""
 
+import functools
 import json
 import math
 import re
@@ -58,6 +59,7 @@ def name_label(name: str) -> str:
     return "`" + name.replace("\\", "\\\\").replace("`", "\\`").replace("\n", "\\n") + "`"
 
 
+@functools.lru_cache(maxsize=1024)
 def collation_key(text: str) -> tuple[list[tuple[int, int]], list[int], list[bool], str]:
     """Sorts by letters first, then by accents, and then lower case before upper case."""
     letters, accents, capitals = [], [], []
@@ -78,6 +80,7 @@ def _rank(character: str) -> tuple[int, int]:
     return 2 if character.isalnum() else 1, ord(character)
 
 
+@functools.lru_cache(maxsize=64)
 def numbered(count: int, stem: str = "") -> tuple[str, ...]:
     """Labels for things that have no names: 1, 2, 3 and so on, after `stem`."""
     return tuple(f"{stem}{number}" for number in range(1, count + 1))

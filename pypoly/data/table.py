@@ -29,7 +29,7 @@ class Table:
     positions: dict[str, int] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.positions = {name: position for position, name in enumerate(self.names)}
+        self.positions = dict(zip(self.names, range(len(self.names)), strict=True))
 
     def __contains__(self, name: object) -> bool:
         return name in self.positions
@@ -103,7 +103,7 @@ def as_column(value: Any, name: str, index: pd.Index | None = None) -> Vector:
     table = as_table(value)
     vector = to_vector(value, name) if table is None else replace(table.matrix(), name=name)
     if vector.data.ndim == 0:
-        return replace(vector, data=vector.data.reshape(1))
+        return vector.holding(vector.data.reshape(1))
     if vector.data.ndim > 2:
         raise DataError(f"{name!r} has {vector.data.ndim} dimensions; at most 2 can be used")
     if vector.is_coded and vector.data.ndim == 2:
@@ -150,7 +150,7 @@ def first_index(*values: Any) -> pd.Index | None:
 
 def has_index(value: Any) -> bool:
     """Whether `value` has row labels."""
-    return isinstance(value, pd.Series | pd.DataFrame)
+    return isinstance(value, (pd.Series, pd.DataFrame))
 
 
 def alignment(labels: pd.Index, index: pd.Index, name: str) -> np.ndarray | None:
@@ -188,8 +188,9 @@ def side_by_side(
 
 def copy_rows(values: Floats, rows: np.ndarray | None, out: Floats) -> None:
     """Copy rows of a column or matrix into a column-major one, with no large temporary."""
-    values = values[:, None] if values.ndim == 1 else values
-    if rows is not None:
+    if values.ndim == 1:
+        out[:, 0] = values if rows is None else values[rows]
+    elif rows is not None:
         for source, target in zip(values.T, out.T, strict=True):
             target[:] = source[rows]
     elif values.flags.f_contiguous or len(values) == 1:

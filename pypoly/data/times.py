@@ -44,7 +44,7 @@ def parsed(text: Vector, layout: str = "ISO8601") -> Vector:
         form = "2020-01-31" if layout == "ISO8601" else layout
         raise DataError(f"{text.subject} has the value {label!r}, which is not a date like {form}")
     distinct = from_pandas_times(moments.tz_convert(None), text.name)
-    return replace(distinct, data=np.append(distinct.data, np.nan)[used.data])
+    return distinct.holding(np.append(distinct.data, np.nan)[used.data])
 
 
 def in_unit(vector: Vector, unit: str) -> Vector:

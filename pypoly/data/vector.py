@@ -2,10 +2,11 @@
 
 import decimal
 import functools
+import itertools
 import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, ParamSpec, TypeVar
 
 import numpy as np
@@ -29,7 +30,7 @@ _SPELLED_BY_R = re.compile(r"-?(?:[1-9][0-9]*|[1-9](?:\.[0-9]+)?e\+[0-9]{2})")
 
 
 @record("formula.vector")
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)  # not frozen only because that is five times slower to make
 class Vector:
     """A column or a matrix. As in R, a scalar is a column of length 1.
 
@@ -41,7 +42,7 @@ class Vector:
     other (lists, say)       0, or -1 where missing                 what the values are
     =======================  =====================================  =======================
 
-    `data` may be the caller's memory, and is never written to.
+    A vector is never changed, and `data` may be the caller's memory.
     """
 
     kind: Kind
@@ -76,11 +77,16 @@ class Vector:
         if rows is None:
             return self
         excess = None if self.excess is None else self.excess[rows]
-        return replace(self, data=self.data[rows], excess=excess)
+        return self.holding(self.data[rows], excess)
 
     def copy(self, rows: np.ndarray | None = None) -> "Vector":
         """Like `take`, but never the caller's memory."""
-        return replace(self, data=self.data.copy()) if rows is None else self.take(rows)
+        return self.holding(self.data.copy(), self.excess) if rows is None else self.take(rows)
+
+    def holding(self, data: np.ndarray, excess: Floats | None = None) -> "Vector":
+        """A vector of this type with other values."""
+        described = self.labels, self.name, self.contrast, self.integer, self.unit
+        return Vector(self.kind, data, *described, excess)
 
     def missing(self) -> Bools:
         """Which elements are missing."""
@@ -143,7 +149,7 @@ class Vector:
     def levels_in_use(self) -> tuple[str, ...]:
         """The levels that R's ``factor`` would find, in its order."""
         text = self.as_text()
-        levels = [text.labels[code] for code in np.flatnonzero(text.present()).tolist()]
+        levels = list(itertools.compress(text.labels, text.present().tolist()))
         return tuple(sorted(levels, key=collation_key) if self.kind == "text" else levels)
 
     def with_levels(self, levels: tuple[str, ...], kind: Kind = "factor") -> "Vector":

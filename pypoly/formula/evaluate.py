@@ -27,6 +27,7 @@ _CONSTANTS = {"T": _TRUE, "True": _TRUE, "F": _FALSE, "False": _FALSE}
 _CONSTANTS |= {"pi": numeric(math.pi), "np.pi": numeric(math.pi), "np.e": numeric(math.e)}
 _CONSTANTS |= {"np.nan": _KEYWORDS["NaN"], "np.inf": _KEYWORDS["Inf"]}
 _FORGOTTEN = "the model does not hold what this was in its training data; fit it again"
+_NO_ROWS = np.empty(0)
 _TRUTHS = {"TRUE": True, "FALSE": False}
 _OPERATORS = elementwise.BINARY | {":": lambda a, b: _colon(a, b), "%*%": vectors.matrix_product}
 
@@ -143,7 +144,7 @@ class Scope:
     def _input(self, node: Node, vector: Vector, borrowed: bool = True) -> Vector:
         """Every value that comes from outside the formula passes through here."""
         levels = () if vector.kind == "text" else vector.labels
-        empty = np.empty((0, *vector.data.shape[1:]), vector.data.dtype)
+        empty = _NO_ROWS if vector.data.ndim == 1 else np.empty((0, vector.width))
         self.lessons.inputs[node.text] = Vector(
             vector.kind, empty, levels, vector.name, None, vector.integer, vector.unit
         )
@@ -338,6 +339,13 @@ def _to_python(vector: Vector, may_be_scalar: bool) -> Any:
 
 def _conform(vector: Vector, trained: Vector, name: str) -> Vector:
     """A new column as the type that the model was fitted on."""
+    is_numbers = vector.kind == trained.kind == "numeric" and vector.unit == trained.unit
+    if (
+        is_numbers
+        and vector.data.ndim == trained.data.ndim == 1
+        and vector.integer == trained.integer
+    ):
+        return vector
     if vector.width != trained.width or trained.data.ndim == 2:
         return _conform_matrix(vector, trained, name)
     if vector.data.ndim == 2:
@@ -351,8 +359,6 @@ def _conform(vector: Vector, trained: Vector, name: str) -> Vector:
     vector = times.in_unit(vector, trained.unit)
     if trained.kind == "logical" and not (np.isin(vector.data, (0, 1)) | vector.missing()).all():
         raise DataError(f"{name!r} must be True or False, as it was when the model was fitted")
-    if vector.kind == trained.kind and vector.integer == trained.integer:
-        return vector
     # Whole numbers are spelled as they were in the fit, for any levels that are made of them.
     integer = trained.integer and not np.nan_to_num(vector.data % 1).any()
     return replace(vector, kind=trained.kind, integer=integer or vector.excess is not None)

@@ -1,8 +1,9 @@
 """R's model matrix without an intercept, as ``ppr`` builds it: its coding, labels and numbers."""
 
+import functools
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ from pypoly._core.types import Floats
 from pypoly.data.labels import NA_LEVEL, numbered
 from pypoly.data.suspects import warn_of_twins
 from pypoly.data.table import as_column, copy_rows
-from pypoly.data.vector import Vector, listing
+from pypoly.data.vector import Kind, Vector, listing
 from pypoly.errors import ArgumentError, DataError, FormulaError
 from pypoly.formula import limits
 from pypoly.formula.functions.contrasts import given_contrast, named_contrast
@@ -65,10 +66,26 @@ def as_model_variable(vector: Vector, node: Node, rows: np.ndarray | None, trim:
 
 
 def plan(
-    model: ExpandedFormula, variables: Mapping[int, Vector], contrasts: Mapping[str, Any], n: int
+    model: ExpandedFormula, variables: Mapping[int, Vector], contrasts: Mapping[str, Any]
 ) -> tuple[Layout, tuple[str, ...]]:
     """The blocks of each term, and the labels of all the columns."""
-    matrices = _chosen_contrasts(model, variables, contrasts)
+    if matrices := _chosen_contrasts(model, variables, contrasts):
+        return _plan(model, variables, matrices)
+    return _usual_plan(model, tuple([(v.kind, v.width, v.labels) for v in variables.values()]))
+
+
+@functools.lru_cache(maxsize=32)
+def _usual_plan(
+    model: ExpandedFormula, types: tuple[tuple[Kind, int, tuple[str, ...]], ...]
+) -> tuple[Layout, tuple[str, ...]]:
+    """With the default contrasts, only the types of the variables count."""
+    empty = (Vector(kind, np.empty((0, width)), labels) for kind, width, labels in types)
+    return _plan(model, dict(zip(model.used, empty, strict=True)), {})
+
+
+def _plan(
+    model: ExpandedFormula, variables: Mapping[int, Vector], matrices: dict[int, Vector]
+) -> tuple[Layout, tuple[str, ...]]:
     reductions = _reductions(model, {i for i, vector in variables.items() if vector.is_factor})
     layout, suffixes, width = [], [], 0
     for term in model.predictors:
@@ -76,7 +93,7 @@ def plan(
         layout.append(tuple(block for block, _ in coded))
         suffixes.append([labels for _, labels in coded])
         width += math.prod(block.width for block in layout[-1])
-        limits.check_matrix(n, width)
+        limits.check(width, limits.MAX_COLUMNS, "columns")
     names: list[str] = []
     for term, labels in zip(model.predictors, suffixes, strict=True):
         parts = [
@@ -87,10 +104,12 @@ def plan(
     return tuple(layout), tuple(names)
 
 
-def spans(layout: Layout) -> list[range]:
+@functools.lru_cache(maxsize=32)
+def spans(layout: Layout) -> tuple[range, ...]:
     """The columns of each term."""
     widths = (math.prod(block.width for block in blocks) for blocks in layout)
-    return [range(*ends) for ends in itertools.pairwise(itertools.accumulate(widths, initial=0))]
+    ends = itertools.accumulate(widths, initial=0)
+    return tuple(itertools.starmap(range, itertools.pairwise(ends)))
 
 
 def _reductions(model: ExpandedFormula, factors: set[int]) -> dict[Term, set[int]]:
@@ -126,7 +145,9 @@ def _chosen_contrasts(
     model: ExpandedFormula, variables: Mapping[int, Vector], contrasts: Mapping[str, Any]
 ) -> dict[int, Vector]:
     matrices = {i: v.contrast for i, v in variables.items() if v.contrast is not None}
-    factors = {model.variables[i].title: i for i, v in variables.items() if v.is_factor}
+    factors = {
+        model.variables[i].title: i for i in variables if contrasts and variables[i].is_factor
+    }
     for name, choice in contrasts.items():
         if name not in factors:
             raise ArgumentError(
@@ -160,17 +181,16 @@ def _block(
     return Block(variable, len(vector.labels) - reduced, vector.labels), vector.labels[reduced:]
 
 
-def build(
-    layout: Layout, variables: Mapping[int, Vector], rows: np.ndarray | None, shape: tuple[int, int]
-) -> Floats:
-    """The matrix, in column-major order, with NaN in the columns that a missing value feeds."""
-    x = np.empty(shape, order="F")
-    start = 0
-    for blocks in layout:
-        stop = start + math.prod(block.width for block in blocks)
-        _fill_term(blocks, variables, rows, x[:, start:stop])
-        start = stop
-    return x
+def fill(
+    layout: Layout, variable: Callable[[int], Vector], rows: np.ndarray | None, x: Floats
+) -> None:
+    """Write the terms' columns into `x`, with NaN in those that a missing value feeds."""
+    for blocks, span in zip(layout, spans(layout), strict=True):
+        out = x[:, span.start : span.stop]
+        if len(blocks) == 1:
+            _fill_block(blocks[0], variable(blocks[0].variable), rows, out)
+        else:
+            _fill_product(blocks, variable, rows, out)
 
 
 def read_back(block: Block, columns: Floats) -> Vector | None:
@@ -186,15 +206,15 @@ def read_back(block: Block, columns: Floats) -> Vector | None:
     return Vector("factor", nearest, block.levels)
 
 
-def _fill_term(
-    blocks: Sequence[Block], variables: Mapping[int, Vector], rows: np.ndarray | None, out: Floats
+def _fill_product(
+    blocks: Sequence[Block], variable: Callable[[int], Vector], rows: np.ndarray | None, out: Floats
 ) -> None:
     """Products of the blocks' columns, taken from the left; the first block varies fastest."""
     width = blocks[0].width
-    _fill_block(blocks[0], variables[blocks[0].variable], rows, out[:, :width])
+    _fill_block(blocks[0], variable(blocks[0].variable), rows, out[:, :width])
     for block in blocks[1:]:
         factor = np.empty((len(out), block.width), order="F")
-        _fill_block(block, variables[block.variable], rows, factor)
+        _fill_block(block, variable(block.variable), rows, factor)
         for j in reversed(range(block.width)):  # the product so far is overwritten last
             np.multiply(out[:, :width], factor[:, j, None], out=out[:, j * width : (j + 1) * width])
         width *= block.width

@@ -53,7 +53,7 @@ def design_from_r(
         texts[at] = node.text
     factors = {model.variables[i].title for i, vector in used.items() if vector.is_factor}
     chosen = {name: contrast for name, contrast in contrasts.items() if name in factors}
-    layout, names = matrix.plan(model, used, chosen, 0) if used else ((), ())
+    layout, names = matrix.plan(model, used, chosen) if used else ((), ())
     if len(names) != len(x_names) or not names:
         raise FormulaError(
             f"the formula gives {len(names)} columns, but the fit has {len(x_names)}"

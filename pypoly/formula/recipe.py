@@ -72,17 +72,12 @@ class FormulaRecipe:
     def _blocks(self) -> dict[int, matrix.Block]:
         return {block.variable: block for term in self.layout for block in term}
 
-    @functools.cached_property
-    def _width(self) -> int:
-        return matrix.spans(self.layout)[-1].stop + len(self.flagged)
-
     def replay(self, new: Any, context: Context, offset: Any) -> NewRows:
         scope = self._scope(new, context)
         assert scope.table is not None
         values = {i: scope.evaluate(node) for i, node in self._nodes.items()}
         n = _count_rows(scope.table, values.values())
         index = scope.index if scope.index is not None and len(scope.index) == n else None
-        limits.check_matrix(n, self._width)
         for i, value in values.items():
             values[i] = self._as_trained(i, value, n, scope.table)
             if (node := self._nodes[i]).kind != "name" and node.text not in scope.given:
@@ -99,17 +94,21 @@ class FormulaRecipe:
         for i in {block.variable for term in self.layout if term[1:] for block in term}:
             names = [self.model.variables[i].title] * values[i].width
             refuse_infinite(values[i].take(rows).data, names, index)
-        if self.fills is None:
-            return matrix.build(self.layout, values, rows, (n, self._width))
-        complete = {i: gaps.filled(value, self.fills[i]) for i, value in values.items()}
-        x = matrix.build(self.layout, complete, rows, (n, self._width))
-        for column, i in self.flags().items():
+        flags, fills = self.flags(), self.fills
+        width = matrix.spans(self.layout)[-1].stop + len(flags)
+        limits.check_matrix(n, width)
+        x = np.empty((n, width), order="F")
+        if fills is None:
+            matrix.fill(self.layout, values.__getitem__, rows, x)
+        else:
+            matrix.fill(self.layout, lambda i: gaps.filled(values[i], fills[i]), rows, x)
+        for column, i in flags.items():
             x[:, column] = values[i].take(rows).missing_rows()
         return x
 
     def flags(self) -> dict[int, int]:
         """The variable of each is.na() column."""
-        return dict(enumerate(self.flagged, self._width - len(self.flagged)))
+        return dict(enumerate(self.flagged, matrix.spans(self.layout)[-1].stop))
 
     def _scope(self, new: Any, context: Context) -> ReplayScope:
         table = as_new_table(new, self.lessons.inputs)
@@ -144,7 +143,8 @@ class FormulaRecipe:
         if len(value) != n:
             raise DataError(f"{name!r} has {len(value):,} values, but the new data have {n:,} rows")
         if block.levels:
-            value = dataclasses.replace(value, name=name).with_known_levels(block.levels)
+            value = value if value.name == name else dataclasses.replace(value, name=name)
+            value = value.with_known_levels(block.levels)
             if absent := self.absent.get(i):
                 seen = [level for code, level in enumerate(block.levels) if code not in absent]
                 value.refuse_unseen(np.isin(value.data, absent), seen)
@@ -221,7 +221,12 @@ class FormulaRecipe:
     def _read_back(self, name: str, x: Floats) -> Vector:
         if name in self._main_effects:
             block, span = self._main_effects[name]
-            if (value := matrix.read_back(block, x[:, span.start : span.stop])) is not None:
+            columns = x[:, span.start : span.stop]
+            for flag, i in self.flags().items():
+                columns = (
+                    np.where(x[:, [flag]], np.nan, columns) if i == block.variable else columns
+                )
+            if (value := matrix.read_back(block, columns)) is not None:
                 return value
         raise UnavailableError(f"this model was saved without the values of {name}; fit it again")
 
