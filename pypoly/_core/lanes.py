@@ -3,7 +3,7 @@
 Parity forbids reordering a sum, so the only parallelism left is to run *independent* sums side
 by side, which a compiler does not find by itself. Each lane sees exactly the IEEE operations of
 scalar code. Lanes have ``+ - * /``, ``abs``, ``>`` and indexing; a float operand is
-repeated across them. LLVM splits them to suit any processor.
+repeated across them, and masks have ``&``. LLVM splits them to suit any processor.
 """
 
 import operator
@@ -72,6 +72,10 @@ def _pack(builder: Any, *values: Any) -> Any:
     return vector
 
 
+def _mask(builder: Any, bits: Any) -> Any:
+    return builder.bitcast(builder.trunc(bits, ir.IntType(8)), ir.VectorType(ir.IntType(1), 8))
+
+
 def _address(builder: Any, data: Any, offset: Any, width: int) -> Any:
     vector = ir.VectorType(ir.DoubleType(), width)
     return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
@@ -114,6 +118,7 @@ _primitive(
     lambda builder, left, right: builder.fcmp_ordered(">", left, right),
     *_MIXED,
 )(operator.gt)
+_primitive(_either, ir.IRBuilder.and_, (_Vector, _Vector))(operator.and_)
 _primitive(
     lambda vector, lane: types.float64 if isinstance(vector, _Vector) else None,
     ir.IRBuilder.extract_element,
@@ -127,17 +132,27 @@ def four(a: float, b: float, c: float, d: float) -> Lanes:
     """Four numbers as lanes."""
 
 
+@_primitive(lambda a, b, c, d, e, f, g, h: _Vector(8), _pack, (types.Float,) * 8)
+def eight(a: float, b: float, c: float, d: float, e: float, f: float, g: float, h: float) -> Lanes:
+    """Eight numbers as lanes."""
+
+
+@_primitive(lambda bits: _Vector(8, mask=True), _mask, (types.Integer,))
+def chosen(bits: int) -> Lanes:
+    """The mask of eight lanes that has those whose bits are set."""
+
+
 @_primitive(lambda a: _Vector(4), lambda builder, a: _pack(builder, a, a, a, a), (types.Float,))
 def repeat(a: float) -> Lanes:
     """One number in four lanes."""
 
 
 @_primitive(
-    lambda mask, chosen, otherwise: _Vector(mask.width),
+    lambda mask, taken, otherwise: _Vector(mask.width),
     ir.IRBuilder.select,
     (_Vector, types.Any, types.Any),
 )
-def where(mask: Lanes, chosen: Lanes, otherwise: Lanes) -> Lanes:
+def where(mask: Lanes, taken: Lanes, otherwise: Lanes) -> Lanes:
     """Choose lane by lane."""
 
 

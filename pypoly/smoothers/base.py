@@ -1,53 +1,46 @@
 """The interface that every smoother has."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pypoly._core.types import Floats
-from pypoly.smoothers.slopes import pooled_slopes
-from pypoly.smoothers.sums import weighted_mean
+
+Rows = NDArray[np.uint32]  # unsigned, so that numba does not test for a negative index
+
+_OVERHANG = 24  # the sort reads past either end
 
 
-@dataclass(frozen=True)
-class Points:
+class Points(NamedTuple):
     """Points in increasing order of `v`, with room for their fit. A search reuses one set."""
 
     v: Floats
     y: Floats
     w: Floats  # positive
-    unweighted: bool  # whether every weight is 1
     fit: Floats
-    scratch: Floats  # rows somewhat longer than the data; anyone may overwrite them
+    scratch: Floats  # eight rows somewhat longer than the data; anyone may overwrite them
+    integers: Rows  # the same rows
 
     @classmethod
-    def around(cls, v: Floats, y: Floats, w: Floats, *, periodic: bool = False) -> "Points":
+    def around(cls, v: Floats, y: Floats, w: Floats) -> "Points":
         """Add the workspace to sorted points."""
-        n = len(v)
-        margin = (n if periodic else n // 10) + 24  # the super smoother and the sort overhang
-        return cls(v, y, w, not np.count_nonzero(w != 1), np.empty(n), np.empty((8, n + margin)))
+        scratch = np.empty((8, len(v) + _OVERHANG))
+        return cls(v, y, w, np.empty(len(v)), scratch, scratch.view(np.uint32))
 
 
 class Smoother(ABC):
     """A smoother is a dataclass whose fields are its arguments to `ppr`."""
 
     fewest_points: ClassVar[int] = 4
-
-    def smooth(self, points: Points) -> float:
-        """Fill ``points.fit``; return its equivalent degrees of freedom, or 0 if it has none."""
-        if points.v[0] < points.v[-1]:
-            return self._smooth(points)
-        points.fit.fill(weighted_mean(points.y, points.w))
-        points.scratch[0] = 0.0
-        return 0.0
+    gives_slopes: ClassVar[bool] = False  # whether it leaves them in the first scratch row
 
     @abstractmethod
-    def _smooth(self, points: Points) -> float:
-        """`smooth`, given that `v` is not constant."""
+    def bind(self, points: Points) -> Callable[[], float]:
+        """A function that fills ``points.fit`` from the points as they then are.
 
-    def slopes(self, points: Points) -> Floats:
-        """The slopes of the fit that `smooth` has just made, in the first scratch row."""
-        pooled_slopes(points.v, points.fit, points.w, points.scratch)
-        return points.scratch[0]
+        It returns the equivalent degrees of freedom, or 0 if the smoother has none. Between
+        calls the weights may change only their order. It is not called where `v` is constant.
+        """

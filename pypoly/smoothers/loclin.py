@@ -7,7 +7,9 @@ Gauss transform of Greengard and Strain (1991).
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermevander
@@ -42,11 +44,10 @@ class LocalLinear(Smoother):
 
     span: float = 0.0
 
-    def _smooth(self, points: Points) -> float:
-        return self._fit(points, self.span or self._best_span(points))
+    gives_slopes: ClassVar[bool] = True
 
-    def slopes(self, points: Points) -> Floats:
-        return points.scratch[0]
+    def bind(self, points: Points) -> Callable[[], float]:
+        return lambda: self._fit(points, self.span or self._best_span(points))
 
     def _fit(self, points: Points, span: float) -> float:
         v, y, w = points.v, points.y, points.w

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from pypoly._core.jit import inlined, inplace_kernel, subkernel
+from pypoly._core.jit import inlined, subkernel
 from pypoly._core.types import Floats
 from pypoly.smoothers.sums import spread
 
 _POOLING = float(np.float32(0.02))
 
 
-@inplace_kernel
+@subkernel
 def pooled_slopes(v: Floats, fit: Floats, w: Floats, scratch: Floats) -> None:
     """Write the slope at each sorted point to the first of five scratch rows."""
     slopes, stops, places, heights = scratch[0], scratch[1], scratch[2], scratch[3]

@@ -4,7 +4,9 @@ The points of one knot interval share their splines, so every loop runs over one
 its few numbers in registers.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -28,6 +30,9 @@ class _PenalisedSpline(Smoother):
     fewest_points: ClassVar[int] = _FEWEST_COEFFICIENTS
     df: float = 0.0  # 0 leaves the choice to GCV
     gcvpen: float = 1.0
+
+    def bind(self, points: Points) -> Callable[[], float]:
+        return partial(self._smooth, points)
 
     def _smooth(self, points: Points) -> float:
         edf = self._fit(points, points.v)

@@ -1,16 +1,22 @@
 """Sums in R's order: one running total from the first row on. NumPy's are pairwise."""
 
-from pypoly._core.jit import inplace_kernel, subkernel
+import numpy as np
+
+from pypoly._core.jit import subkernel
 from pypoly._core.types import Floats
 
 
-@inplace_kernel
-def weighted_mean(values: Floats, w: Floats) -> float:
-    total = weight = 0.0
-    for i in range(len(w)):
-        total += w[i] * values[i]
-        weight += w[i]
-    return total / weight
+def total(values: Floats) -> float:
+    """The sum of an array, which is overwritten."""
+    return float(np.add.accumulate(values, out=values)[-1])
+
+
+@subkernel
+def dot(left: Floats, right: Floats) -> float:
+    running = 0.0
+    for i in range(len(left)):
+        running += left[i] * right[i]
+    return running
 
 
 @subkernel

@@ -1,18 +1,36 @@
-"""Friedman's super smoother: running lines whose span is chosen locally by cross-validation."""
+"""Friedman's super smoother: running lines whose span is chosen locally by cross-validation.
 
+Its eight smooths take two passes of three windows. The first pass smooths y at the three spans.
+The second is a pipeline: one window smooths the three errors, the next follows it and smooths the
+best span, and the last follows that and smooths the blend.
+
+Tied points share their mean fit, which is known at the last of them and is read from there.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from pypoly._core.jit import inplace_kernel, subkernel
+from pypoly._core.jit import inlined, inplace_kernel, subkernel
+from pypoly._core.lanes import Lanes, eight
 from pypoly._core.types import Floats
-from pypoly.smoothers.base import Points, Smoother
-from pypoly.smoothers.lines import three_series, three_spans
-from pypoly.smoothers.window import Triple
+from pypoly.smoothers.base import Points, Rows, Smoother
+from pypoly.smoothers.sums import spread
+from pypoly.smoothers.window import Point, Windows, enter, lines_at, share, slide, some_windows
 
 # R holds these constants in single precision.
 TWEETER, MIDRANGE, WOOFER = (float(np.float32(span)) for span in (0.05, 0.2, 0.5))
 _LEAST_RATIO = float(np.float32(1e-7))
+_FLAT = float(np.float32(1e-3))  # a window narrower than this part of the spread has no slope
+_LAG = 3  # a window follows this far behind, so that it does not wait for the division ahead
+
+# Scratch rows. The blend replaces the midrange's fit, and the result the tweeter's.
+_FITS, _ERRORS, _BEST, _BLEND, _RESULT = 0, 3, 6, 1, 0
+
+Data = tuple[Floats, Floats, Floats, Rows]  # v, y, the scratch rows, and each point's last tie
+Three = tuple[int, int, int]  # a number for each window
 
 
 @dataclass(frozen=True)
@@ -23,13 +41,15 @@ class SuperSmoother(Smoother):
     bass: float = 0.0
     period: float | None = None
 
-    def _smooth(self, points: Points) -> float:
-        v, y, w = points.v, points.y, None if points.unweighted else points.w
-        _smooth(v, y, w, self.span, self.bass, self.period, points.fit, points.scratch)
-        return 0.0
+    def bind(self, points: Points) -> Callable[[], float]:
+        v, y, w, fit, scratch, integers = points
+        spans = (self.span,) * 3 if self.span else (TWEETER, MIDRANGE, WOOFER)
+        a, b, c = (half_width(span, len(v)) for span in spans)
+        weights = w if np.count_nonzero(w != 1) else None
+        options = a, b, c, not self.span, self.bass, self.period
+        return partial(_smooth, v, y, weights, *options, fit, scratch, integers[-1])
 
 
-@subkernel
 def half_width(span: float, n: int) -> int:
     """How many points a window reaches to either side."""
     return max(2, int(0.5 * span * n + 0.5))
@@ -40,50 +60,179 @@ def _smooth(
     v: Floats,
     y: Floats,
     w: Floats | None,
-    span: float,
+    narrow: int,
+    middle: int,
+    wide: int,
+    choose: bool,
     bass: float,
     period: float | None,
     fit: Floats,
     rows: Floats,
+    last: Rows,
+) -> float:
+    data, ties, flat = (v, y, rows, last), _find_ties(v, last), _FLAT * spread(v)
+    _pass(data, w, period, (narrow, middle, wide), False, ties, flat * flat, bass)
+    if choose:
+        _pass(data, w, period, (middle, middle, narrow), True, ties, flat * flat, bass)
+    for i in range(len(v)):
+        fit[i] = rows[_RESULT, last[i]]
+    return 0.0
+
+
+@subkernel
+def _find_ties(v: Floats, last: Rows) -> int:
+    """Note the last point that ties with each. Returns how far off that is at most."""
+    end, following, farthest = 0, np.inf, 0
+    for i in range(len(v) - 1, -1, -1):
+        value = v[np.uint64(i)]
+        end = i if value < following else end
+        last[np.uint64(i)], following, farthest = end, value, max(farthest, end - i)
+    return farthest
+
+
+@inlined
+def _pass(
+    data: Data,
+    w: Floats | None,
+    period: float | None,
+    halves: Three,
+    piped: bool,
+    ties: int,
+    flat: float,
+    bass: float,
 ) -> None:
-    n = len(v)
-    if span > 0:
-        three_series(v, w, (y, y, y), half_width(span, n), period, (fit, fit, fit))
-        return
-    narrow, middle, wide = half_width(TWEETER, n), half_width(MIDRANGE, n), half_width(WOOFER, n)
-    fits = fit, rows[0, :n], rows[1, :n]
-    # The smoothed errors overwrite the raw ones, from far enough behind not to meet the window.
-    errors = rows[2, -n:], rows[3, -n:], rows[4, -n:]
-    scores = best, spans, _ = rows[2, :n], rows[3, :n], rows[4, :n]
-    three_spans(v, w, y, (narrow, middle, wide), period, fits, errors)
-    three_series(v, w, errors, middle, period, scores)
-    _best_spans(scores, bass, best)
-    three_series(v, w, (best, best, best), middle, period, (spans, spans, spans))
-    _blend(fits, spans)
-    three_series(v, w, (spans, spans, spans), narrow, period, (fit, fit, fit))
+    """Take three windows over the points: side by side, or each behind the one that feeds it."""
+    n, zero = len(data[0]), eight(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    windows, run, error = (zero, zero, zero), (zero, zero, zero), zero
+    a = b = c = n  # the windows' positions; n or more for one that is not under way
+    for stage in range(3 if piped else 1):
+        new = stage == 0, stage == 1 or not piped, stage == 2 or not piped
+        windows = _fill(windows, data, w, period, halves, piped, new)
+        a, b, c = 0 if new[0] else a, 0 if new[1] else b, 0 if new[2] else c
+        steps = n if new[2] or period is not None else min(2 * halves[stage + 1] + ties + _LAG, n)
+        while steps:
+            count, at_a, old_a, new_a = _stretch(a, halves[0], n, period, steps)
+            count, at_b, old_b, new_b = _stretch(b, halves[1], n, period, count)
+            count, at_c, old_c, new_c = _stretch(c, halves[2], n, period, count)
+            at, due = (at_a, at_b, at_c), (a < n, b < n, c < n)
+            for step in range(count):
+                if new_a or new_b or new_c:
+                    leaving = _point(data, w, period, piped, (old_a, old_b, old_c), step)
+                    entering = _point(data, w, period, piped, (new_a, new_b, new_c), step)
+                    moving = some_windows(new_a > 0, new_b > 0, new_c > 0)
+                    windows = slide(windows, leaving, entering, moving, w)
+                point = _point(data, w, None, False, at if piped else (a, a, a), step)
+                fit, error = lines_at(windows, point, flat, error)
+                if ties:
+                    run, fit = share(run, point, fit, some_windows(*due))
+                if piped:
+                    _hand_on(data[2], at, step, due, fit, bass)
+                else:
+                    _keep(data[2], np.uint64(a + step), fit, error)
+            a, b, c, steps = a + count, b + count, c + count, steps - count
 
 
-@subkernel
-def _best_spans(scores: Triple, bass: float, best: Floats) -> None:
-    """At each point the span of least error, moved towards the woofer by `bass`."""
-    for j in range(len(best)):
-        least, middle, widest = scores[0][j], scores[1][j], scores[2][j]
-        span = TWEETER
-        if middle < least:
-            least, span = middle, MIDRANGE
-        if widest < least:
-            least, span = widest, WOOFER
-        if bass > 0 and 0 < least < widest:
-            span += (WOOFER - span) * max(_LEAST_RATIO, least / widest) ** (10 - bass)
-        best[j] = span
+@inlined
+def _fill(
+    windows: Windows,
+    data: Data,
+    w: Floats | None,
+    period: float | None,
+    halves: Three,
+    piped: bool,
+    new: tuple[bool, bool, bool],
+) -> Windows:
+    """Enter the first points of the `new` windows."""
+    a, b, c = halves
+    first = (0, 0, 0) if period is None else (-a - 1, -b - 1, -c - 1)
+    a, b, c = (2 * a + 1) * new[0], (2 * b + 1) * new[1], (2 * c + 1) * new[2]
+    for i in range(min(max(max(a, b), c), len(data[0]))):
+        point = _point(data, w, period, piped, first, i)
+        windows = enter(windows, point, some_windows(i < a, i < b, i < c), w)
+    return windows
 
 
-@subkernel
-def _blend(fits: Triple, spans: Floats) -> None:
-    """Replace each span by the fit interpolated between the two spans around it."""
-    tweeter, midrange, woofer = fits
-    for j in range(len(spans)):
-        excess = min(max(spans[j], TWEETER), WOOFER) - MIDRANGE
-        wide = excess >= 0
-        share = abs(excess) / (WOOFER - MIDRANGE if wide else MIDRANGE - TWEETER)
-        spans[j] = (1 - share) * midrange[j] + share * (woofer[j] if wide else tweeter[j])
+@inlined
+def _stretch(
+    j: int, half: int, n: int, period: float | None, most: int
+) -> tuple[int, int, int, int]:
+    """For how many steps a window at `j` goes on as it does, and the first points that it needs.
+
+    They are its centre and the points that leave and enter; 0 stands for any that it does not.
+    """
+    if j >= n:
+        return most, 0, 0, 0
+    start, stop = (half + 1, n - half) if period is None else (0, n)  # near either end it stays
+    if start <= j < stop:
+        return min(stop - j, most), j, j - half - 1, j + half
+    return min((min(start, n) if j < start else n) - j, most), j, 0, 0
+
+
+@inlined
+def _point(
+    data: Data, w: Floats | None, period: float | None, piped: bool, first: Three, step: int
+) -> Point:
+    """For each window, the point that is `step` past its `first`."""
+    v, y, rows, last = data
+    i, va, wa = _place(v, w, period, first[0] + step)
+    j, vb, wb = _place(v, w, period, first[1] + step)
+    k, vc, wc = _place(v, w, period, first[2] + step)
+    if piped:
+        e0, e1, e2 = rows[_ERRORS, i], rows[_ERRORS + 1, i], rows[_ERRORS + 2, i]
+        values = eight(e0, e1, e2, va, rows[_BEST, last[j]], vb, rows[_BLEND, last[k]], vc)
+    else:
+        ya = y[i]
+        values = eight(ya, ya, ya, va, y[j], vb, y[k], vc)
+    return values, eight(wa, wa, wa, wa, wb, wb, wc, wc)
+
+
+@inlined
+def _place(
+    v: Floats, w: Floats | None, period: float | None, i: int
+) -> tuple[np.uint64, float, float]:
+    """A point's index, abscissa and weight. One past either end is borrowed from the other."""
+    laps = 0 if period is None else (i >= len(v)) - (i < 0)
+    at = np.uint64(i - laps * len(v))  # unsigned, so that numba does not test for a negative index
+    return at, v[at] if period is None else v[at] + laps * period, 1.0 if w is None else w[at]
+
+
+@inlined
+def _keep(rows: Floats, j: np.uint64, fit: Lanes, error: Lanes) -> None:
+    rows[_FITS, j], rows[_FITS + 1, j], rows[_FITS + 2, j] = fit[0], fit[4], fit[6]
+    rows[_ERRORS, j], rows[_ERRORS + 1, j], rows[_ERRORS + 2, j] = error[0], error[4], error[6]
+
+
+@inlined
+def _hand_on(
+    rows: Floats, at: Three, step: int, due: tuple[bool, bool, bool], fit: Lanes, bass: float
+) -> None:
+    """Turn each window's fit into the series of the next."""
+    if due[0]:
+        rows[_BEST, np.uint64(at[0] + step)] = _best_span(fit[0], fit[1], fit[2], bass)
+    if due[1]:
+        j = np.uint64(at[1] + step)
+        rows[_BLEND, j] = _blend(fit[4], rows[_FITS, j], rows[_FITS + 1, j], rows[_FITS + 2, j])
+    if due[2]:
+        rows[_RESULT, np.uint64(at[2] + step)] = fit[6]
+
+
+@inlined
+def _best_span(least: float, middle: float, widest: float, bass: float) -> float:
+    """The span of least error, moved towards the woofer by `bass`."""
+    span = TWEETER
+    if middle < least:
+        least, span = middle, MIDRANGE
+    if widest < least:
+        least, span = widest, WOOFER
+    if bass > 0 and 0 < least < widest:
+        span += (WOOFER - span) * max(_LEAST_RATIO, least / widest) ** (10 - bass)
+    return span
+
+
+@inlined
+def _blend(span: float, tweeter: float, midrange: float, woofer: float) -> float:
+    """The fit interpolated between those of the two spans around `span`."""
+    excess = min(max(span, TWEETER), WOOFER) - MIDRANGE
+    wide = excess >= 0
+    part = abs(excess) / (WOOFER - MIDRANGE if wide else MIDRANGE - TWEETER)
+    return (1 - part) * midrange + part * (woofer if wide else tweeter)

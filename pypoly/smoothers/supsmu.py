@@ -3,15 +3,15 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from pypoly._core import checks
 from pypoly._core.jit import kernel
 from pypoly._core.types import Bools, Floats, Ints
-from pypoly.data import as_numbers
+from pypoly.data import as_numbers, first_index
 from pypoly.errors import ArgumentError, DataError, warn
 from pypoly.smoothers.base import Points
 from pypoly.smoothers.scaling import FAR_BETTER, lifted_weights, tame_exponent, usable_weights
+from pypoly.smoothers.sums import total
 from pypoly.smoothers.supersmoother import WOOFER, SuperSmoother, half_width
 
 
@@ -104,7 +104,7 @@ def _break_ties(order: Ints, distinct: Bools, by_y: Ints) -> None:
 
 def _finite_rows(x: Any, y: Any, wt: Any) -> tuple[Floats, Floats, Floats | None]:
     given = {"x": x, "y": y} | ({} if wt is None else {"wt": wt})
-    index = next((item.index for item in given.values() if isinstance(item, pd.Series)), None)
+    index = first_index(x, y, wt)
     columns = [_column(item, name, index) for name, item in given.items()]
     for name, column in zip(given, columns, strict=True):
         if len(column) != len(columns[0]):
@@ -124,11 +124,7 @@ def _finite_rows(x: Any, y: Any, wt: Any) -> tuple[Floats, Floats, Floats | None
 
 
 def _column(values: Any, name: str, index: Any) -> Floats:
-    if isinstance(values, pd.Series) and not values.index.equals(index):
-        if not (values.index.is_unique and values.index.sort_values().equals(index.sort_values())):
-            raise DataError(f"{name} does not have the same index as the other Series")
-        values = values.reindex(index)
-    column = as_numbers(values, name)
+    column = as_numbers(values, name, index)
     if column.ndim > 1 and column.size != len(column):
         raise DataError(f"{name} must be one column, but has shape {column.shape}")
     return column.reshape(-1)
@@ -145,7 +141,7 @@ def _weighted_smooth(smoother: SuperSmoother, v: Floats, y: Floats, w: Floats) -
 
 
 def _smooth(smoother: SuperSmoother, v: Floats, y: Floats, w: Floats) -> Floats:
-    if periodic := smoother.period is not None:
+    if smoother.period is not None:
         if v[0] < 0 or v[-1] > 1:
             raise DataError("x must lie between 0 and 1 when periodic=True")
         window = 2 * half_width(smoother.span or WOOFER, len(v)) + 1
@@ -154,6 +150,9 @@ def _smooth(smoother: SuperSmoother, v: Floats, y: Floats, w: Floats) -> Floats:
     elif shift := tame_exponent(max(-v[0], v[-1])):
         v = np.ldexp(v, shift)
     shift = tame_exponent(abs(y[np.abs(y).argmax()]))
-    points = Points.around(v, np.ldexp(y, shift) if shift else y, w, periodic=periodic)
-    smoother.smooth(points)
+    points = Points.around(v, np.ldexp(y, shift) if shift else y, w)
+    if v[0] < v[-1]:
+        smoother.bind(points)()
+    else:
+        points.fit.fill(total(w * points.y) / total(w.copy()))
     return np.ldexp(points.fit, -shift) if shift else points.fit

@@ -1,103 +1,97 @@
-"""A sliding window's weighted means and sums of products, by R's updating formulas.
+"""Three sliding windows in one vector: weighted means and sums of products, by R's updates.
 
-One vector holds three series and, in its last lane, the abscissa `v`. Each update waits for the
-one before it, so the other lanes cost no time. `w` is None for unit weights and `period` for
-an ordinary abscissa; the code that is then needless is compiled out.
+Each update waits for the one before it, so other lanes cost no time. The first window holds three
+series, the others one each, and each ends with a lane for the abscissa:
+
+    series  series  series  v  |  series  v  |  series  v
+
+`w` is None for unit weights; the code that is then needless is compiled out.
 """
 
-import numpy as np
-
-from pypoly._core.jit import inlined, subkernel
-from pypoly._core.lanes import HAS_FMA, Lanes, four, multiply_add, repeat
+from pypoly._core.jit import inlined
+from pypoly._core.lanes import HAS_FMA, Lanes, chosen, eight, multiply_add, where
 from pypoly._core.types import Floats
 
-V = 3  # the abscissa's lane
-
-Triple = tuple[Floats, Floats, Floats]
-Window = tuple[float, Lanes, Lanes]  # total weight; means; Σ w·(v - its mean)·(lane - its mean)
-
-
-@subkernel
-def first_window(
-    v: Floats, w: Floats | None, series: Triple, half: int, period: float | None
-) -> Window:
-    """The window before position 0."""
-    start = 0 if period is None else -half - 1
-    point, weight = _point(v, w, series, period, start)
-    window = weight, weight * point / weight, repeat(0.0)
-    for i in range(start + 1, start + min(2 * half + 1, len(v))):
-        point, weight = _point(v, w, series, period, i)
-        window = _enter(window, point, weight, w)
-    return window
+Windows = tuple[Lanes, Lanes, Lanes]  # total weight; means; Σ w·(v - its mean)·(lane - its mean)
+Point = tuple[Lanes, Lanes]  # one for each window: its values, and its weight
+Run = tuple[Lanes, Lanes, Lanes]  # of tied points so far: abscissa, weight, weighted sum of fits
 
 
 @inlined
-def slide(
-    window: Window,
-    v: Floats,
-    w: Floats | None,
-    series: Triple,
-    half: int,
-    period: float | None,
-    j: int,
-) -> Window:
-    """The window at position `j`, given the one before. Near either end it stays."""
-    window = _steady(window, w, min(2 * half + 1, len(v)))
-    if period is not None or half < j < len(v) - half:
-        point, weight = _point(v, w, series, period, j - half - 1)
-        window = _leave(window, point, weight, w)
-        point, weight = _point(v, w, series, period, j + half)
-        window = _enter(window, point, weight, w)
-    return _steady(window, w, min(2 * half + 1, len(v)))
+def some_windows(a: bool, b: bool, c: bool) -> Lanes:
+    """The mask of the windows for which true is given."""
+    return chosen(a * 0x0F | b * 0x30 | c * 0xC0)
 
 
 @inlined
-def _steady(window: Window, w: Floats | None, size: int) -> Window:
-    """Show the compiler that unit weights keep one total, so its reciprocals leave the loop."""
-    return (float(size), window[1], window[2]) if w is None else window
-
-
-@inlined
-def weight_at(w: Floats | None, i: int | np.uint64) -> float:
-    return 1.0 if w is None else w[np.uint64(i)]
-
-
-@inlined
-def _point(
-    v: Floats, w: Floats | None, series: Triple, period: float | None, i: int
-) -> tuple[Lanes, float]:
-    """A point and its weight. One past either end is borrowed from the other, a period away."""
-    laps = 0 if period is None else (i >= len(v)) - (i < 0)
-    at = np.uint64(i - laps * len(v))  # unsigned, so that numba does not test for a negative index
-    place = v[at] if period is None else v[at] + laps * period
-    return four(series[0][at], series[1][at], series[2][at], place), weight_at(w, at)
-
-
-@inlined
-def _enter(window: Window, point: Lanes, weight: float, w: Floats | None) -> Window:
-    total, means, sums = window
+def enter(windows: Windows, point: Point, moving: Lanes, w: Floats | None) -> Windows:
+    """Add a point to each of the `moving` windows."""
+    (total, means, sums), (values, weight) = windows, point
     grown = total + weight
-    if w is None or grown > 0:  # rounding can empty a window of very unequal weights
-        means = _divide(total * means + weight * point, grown, w)
-    if w is None or total > 0:
-        offsets = point - means
-        sums += _divide(grown * weight * repeat(offsets[V]), total, w) * offsets
-    return grown, means, sums
+    means = _shift(means, total, weight * values, grown, moving & (grown > 0.0), w)
+    offsets = values - means
+    added = sums + divide(grown * weight * _abscissa(offsets), total, w) * offsets
+    return where(moving, grown, total), means, where(moving & (total > 0.0), added, sums)
 
 
 @inlined
-def _leave(window: Window, point: Lanes, weight: float, w: Floats | None) -> Window:
-    total, means, sums = window
-    shrunk = total - weight
-    if w is None or shrunk > 0:
-        offsets = point - means
-        sums = sums - _divide(total * weight * repeat(offsets[V]), shrunk, w) * offsets
-        means = _divide(total * means - weight * point, shrunk, w)
-    return shrunk, means, sums
+def slide(windows: Windows, old: Point, new: Point, moving: Lanes, w: Floats | None) -> Windows:
+    """Take a point from each of the `moving` windows, and add another."""
+    (total, means, sums), (values, weight) = windows, old
+    shrunk, offsets = total - weight, values - means
+    filled = moving & (shrunk > 0.0)  # rounding can empty a window of very unequal weights
+    sums = where(
+        filled, sums - divide(total * weight * _abscissa(offsets), shrunk, w) * offsets, sums
+    )
+    means = _shift(means, total, -1.0 * weight * values, shrunk, filled, w)
+    grown, means, sums = enter((where(moving, shrunk, total), means, sums), new, moving, w)
+    # Show the compiler that unit weights keep one total, so that its reciprocals leave the loop.
+    return total if w is None else grown, means, sums
 
 
 @inlined
-def _divide(values: Lanes, total: float, w: Floats | None) -> Lanes:
+def lines_at(windows: Windows, point: Point, flat: float, error: Lanes) -> tuple[Lanes, Lanes]:
+    """The least-squares lines at a point, and its absolute leave-one-out errors.
+
+    Sums of squares up to `flat` give no slope. Where it has no error, a point repeats `error`.
+    """
+    (total, means, sums), (values, weight) = windows, point
+    offset, variance = _abscissa(values - means), _abscissa(sums)
+    sloped = variance > flat
+    fit = where(sloped, sums / variance, 0.0) * offset + means
+    leverage = where(total > 0.0, 1.0 / total, 0.0) + where(sloped, offset * offset / variance, 0.0)
+    slack = 1.0 - weight * leverage
+    return fit, where(slack > 0.0, abs(values - fit) / slack, error)
+
+
+@inlined
+def share(run: Run, point: Point, fit: Lanes, due: Lanes) -> tuple[Run, Lanes]:
+    """The mean fit of a point and those before it that tie with it, with no branch."""
+    (previous, mass, moment), (values, weight) = run, point
+    place = _abscissa(values)
+    earlier = where(place > previous, 0.0, mass)
+    mass, moment = earlier + weight, where(earlier > 0.0, moment, 0.0) + weight * fit
+    return (place, where(due, mass, 0.0), moment), where(earlier > 0.0, moment / mass, fit)
+
+
+@inlined
+def _abscissa(lanes: Lanes) -> Lanes:
+    """Each window's last lane, in all its lanes."""
+    a, b, c = lanes[3], lanes[5], lanes[7]
+    return eight(a, a, a, a, b, b, c, c)
+
+
+@inlined
+def _shift(
+    means: Lanes, old: Lanes, change: Lanes, new: Lanes, mask: Lanes, w: Floats | None
+) -> Lanes:
+    """``(old * means + change) / new`` under `mask`, which is applied without delaying `means`."""
+    total = where(mask, old, 1.0) * means + where(mask, change, 0.0)
+    return divide(total, where(mask, new, 1.0), w)
+
+
+@inlined
+def divide(values: Lanes, total: Lanes, w: Floats | None) -> Lanes:
     """``values / total``, correctly rounded; in half the time if the total is a count.
 
     A quotient by a whole number T lies at least 1/(2T) of an ulp from any rounding boundary. The
@@ -105,6 +99,6 @@ def _divide(values: Lanes, total: float, w: Floats | None) -> Lanes:
     """
     if w is not None or not HAS_FMA:
         return values / total
-    reciprocal = repeat(1 / total)
-    remainder = multiply_add(reciprocal, -total, 1.0) * reciprocal
+    reciprocal = 1.0 / total
+    remainder = multiply_add(reciprocal, -1.0 * total, 1.0) * reciprocal
     return multiply_add(values, reciprocal, values * remainder)

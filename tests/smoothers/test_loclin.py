@@ -12,8 +12,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*numpy.random.Generator:FutureW
 
 def smooth(v, y, w, span):
     points, smoother = Points.around(v, y, w), LocalLinear(span)
-    edf = smoother.smooth(points)
-    return points.fit, smoother.slopes(points)[: len(v)], edf
+    edf = smoother.bind(points)()
+    return points.fit, points.scratch[0, : len(v)], edf
 
 
 def kernel_regression(v, y, span):

@@ -5,7 +5,7 @@ import pytest
 from pypoly import PypolyError, PypolyWarning, supsmu
 from pypoly._core.jit import kernel
 from pypoly._core.lanes import repeat
-from pypoly.smoothers.window import _divide
+from pypoly.smoothers.window import divide
 
 RANDOM = np.random.default_rng(5)
 X = RANDOM.random(80)
@@ -74,11 +74,11 @@ def test_bad_input_names_its_cause(arguments, cause):
 
 def test_dividing_by_a_count_is_correctly_rounded():
     @kernel
-    def divide(values, counts):
-        return [_divide(repeat(values[i]), counts[i], None)[0] for i in range(len(values))]
+    def quotients(values, counts):
+        return [divide(repeat(values[i]), repeat(counts[i]), None)[0] for i in range(len(values))]
 
     counts = np.floor(2 ** RANDOM.uniform(0, 32, 200_000))
     # Quotients as near as can be to the middle between two doubles.
     middles = RANDOM.uniform(1, 2, len(counts)).astype(np.longdouble) + 2.0**-53
     values = (middles * counts).astype(float)
-    assert np.array_equal(divide(values, counts), values / counts)
+    assert np.array_equal(quotients(values, counts), values / counts)

@@ -12,6 +12,7 @@ from pypoly.io.schema import record
 from pypoly.smoothers.slopes import pooled_slopes
 
 _BATCH = 256
+_pooled_slopes = inplace_kernel(pooled_slopes)
 
 
 @record("point-curve")
@@ -59,7 +60,7 @@ class PointCurve:
     @cached_property
     def _slopes(self) -> Floats:
         scratch = np.empty((5, len(self.x)))
-        pooled_slopes(self.x, self.y, np.ones(len(self.x)), scratch)
+        _pooled_slopes(self.x, self.y, np.ones(len(self.x)), scratch)
         return scratch[0].copy()
 
 

@@ -2,33 +2,24 @@
 
 import numpy as np
 
-from pypoly._core.jit import inlined, inplace_kernel, subkernel
+from pypoly._core.jit import inlined, subkernel
 from pypoly._core.lanes import WIDTH, four, load, repeat, store
 from pypoly._core.types import Floats
+from pypoly.smoothers.sums import dot
 
 _BLOCK = 64  # rows that are centred and multiplied while they sit in the nearest cache
 _TILE = 4  # independent sums that run side by side
 
 
-class GaussNewton:
-    """The regression's workspace, for predictors stored as contiguous `columns`."""
-
-    def __init__(self, columns: Floats, w: Floats) -> None:
-        self._columns, self._w = columns, w
-        p = len(columns)
-        padded = (p // WIDTH + 1) * WIDTH  # whole lanes, with room for the residual
-        self._moments = np.empty((padded, padded))
-        self._blocks = np.zeros((2, _BLOCK + 3, padded))  # a block twice over, and three vectors
-
-    def solve(self, residual: Floats, slopes: Floats) -> Floats:
-        """The regression's coefficients."""
-        step = np.zeros(len(self._columns))
-        _regress(self._columns, self._w, slopes, residual, self._blocks, self._moments, step)
-        return step
+def regression_space(p: int) -> tuple[Floats, Floats]:
+    """The `blocks` and `moments` that `regress` needs for p predictors."""
+    padded = (p // WIDTH + 1) * WIDTH  # whole lanes, with room for the residual
+    blocks = np.zeros((2, _BLOCK + 3, padded))  # a block twice over, and three vectors
+    return blocks, np.empty((padded, padded))
 
 
-@inplace_kernel
-def _regress(
+@subkernel
+def regress(
     columns: Floats,
     w: Floats,
     slopes: Floats,
@@ -133,8 +124,8 @@ def _conjugate_gradients(moments: Floats, solution: Floats, vectors: Floats) -> 
     p = len(solution)
     gradient, search, image = vectors[0, :p], vectors[1, :p], vectors[2, :p]
     for i in range(p):
-        gradient[i], search[i] = -moments[p, i], 0.0
-    norm, memory = _dot(gradient, gradient), 0.0
+        gradient[i], search[i], solution[i] = -moments[p, i], 0.0, 0.0
+    norm, memory = dot(gradient, gradient), 0.0
     for _ in range(p):
         if norm == 0:
             return
@@ -146,28 +137,20 @@ def _conjugate_gradients(moments: Floats, solution: Floats, vectors: Floats) -> 
             for i in range(p):
                 image[i] += row[i] * weight
             image[j] = diagonal
-        length = norm / _dot(image, search)
+        length = norm / dot(image, search)
         for i in range(p):
             solution[i] += length * search[i]
             gradient[i] += length * image[i]
-        previous, norm = norm, _dot(gradient, gradient)
+        previous, norm = norm, dot(gradient, gradient)
         memory = norm / previous
 
 
-@inplace_kernel
+@subkernel
 def unit(direction: Floats, step: Floats, out: Floats) -> bool:
     """Scale ``direction + step`` to length 1. Returns whether that was possible."""
     for i in range(len(out)):
         out[i] = direction[i] + step[i]
-    scale = 1 / np.sqrt(_dot(out, out))
+    scale = 1 / np.sqrt(dot(out, out))
     for i in range(len(out)):
         out[i] *= scale
     return 0 < scale < np.inf
-
-
-@subkernel
-def _dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for i in range(len(left)):
-        total += left[i] * right[i]
-    return total

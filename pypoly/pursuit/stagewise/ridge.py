@@ -1,139 +1,172 @@
 """One ridge function for a scalar target: smooth, turn the direction, and again."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from pypoly._core.jit import inplace_kernel
-from pypoly._core.types import Floats
+from pypoly._core.callback import call_back
+from pypoly._core.jit import subkernel
+from pypoly._core.types import Bools, Floats
 from pypoly.errors import DataError
-from pypoly.pursuit.stagewise.direction import GaussNewton, unit
-from pypoly.pursuit.stagewise.sorting import Rows, Sorter
-from pypoly.smoothers.base import Smoother
+from pypoly.pursuit.stagewise.direction import regress, regression_space, unit
+from pypoly.pursuit.stagewise.sorting import remember, sort_along
+from pypoly.smoothers.base import Points, Rows
+from pypoly.smoothers.slopes import pooled_slopes
+from pypoly.smoothers.sums import dot, total
 
 # R holds these constants in single precision.
 TOLERANCE = float(np.float32(0.005))  # a loop stops when its relative gain is smaller
 HUGE = float(np.float32(1e20))
 
-_STEPS = {1: 0, 2: 1, 3: 20}  # Gauss–Newton steps allowed at each effort
-_RETRIES = (1 / 2, 1 / 4, 1 / 8)  # at effort 3, each shortens a failed step further
+_MOST_STEPS = 20  # of Gauss–Newton, at effort 3; efforts 1 and 2 allow 0 and 1
+_RETRIES = 3  # at effort 3, a failed step is shortened by 1/2, then that by 1/4, and that by 1/8
 
 
-@dataclass(slots=True)
-class Ridge:
+class NoTrend(Exception):
+    """A fresh start has no direction, since the target has no linear trend."""
+
+
+class Ridge(NamedTuple):
     direction: Floats
     values: Floats  # by row, with weighted mean 0 and variance 1
-    edf: float
+    known: Rows  # the order of the projections, from `remember`
 
 
+class Workspace(NamedTuple):
+    """The rows of one sample, and the memory in which all its ridge functions are fitted."""
+
+    columns: Floats
+    w: Floats
+    total_weight: float
+    smoothing_w: Floats  # the smoother's weights by row; none if they are equal
+    points: Points  # the projections, targets and weights, as last sorted
+    order: Rows  # their row numbers
+    tied: Bools  # whether they tied: rows that tied once mostly tie again
+    trial: Floats
+    step: Floats
+    blocks: Floats
+    moments: Floats
+
+    @classmethod
+    def of(cls, columns: Floats, w: Floats) -> "Workspace":
+        (p, n), least = columns.shape, w.min()
+        floored = np.maximum(w, 1 / HUGE) if least < 1 / HUGE else w
+        equal = least == w.max()
+        points = Points.around(np.empty(n), np.empty(n), floored if equal else floored.copy())
+        sorting = points, np.empty(n, np.uint32), np.zeros(1, bool)
+        turning = np.empty(p), np.empty(p), *regression_space(p)
+        return cls(columns, w, total(w.copy()), floored[: 0 if equal else n], *sorting, *turning)
+
+
+@subkernel
 def settled(old: float, new: float) -> bool:
     """Whether a loss has reached 0 or stopped falling."""
     return not (new > 0 and old > 0 and (old - new) / old >= TOLERANCE)
 
 
-class RidgeSearch:
-    """Fits ridge functions to the rows of one sample, all in one workspace."""
-
-    def __init__(
-        self, columns: Floats, w: Floats, total_weight: float, smoother: Smoother, trace: bool
-    ) -> None:
-        p, n = columns.shape
-        self._columns, self._w, self._total_weight = columns, w, total_weight
-        self._smoother, self._trace = smoother, trace
-        self.sorter = Sorter(columns, np.maximum(w, 1 / HUGE) if w.min() < 1 / HUGE else w)
-        scratch = self.sorter.points.scratch
-        self._residual, self._slopes = scratch[1, :n], scratch[2, :n]
-        self._newton = GaussNewton(columns, w)
-        self._no_step = np.full(p, -0.0)  # adding it changes no bit
-        self._edf = 0.0
-
-    def fit(self, target: Floats, start: Floats | None, effort: int) -> Ridge:
-        """Search from the direction `start`, or afresh."""
-        direction, values = self._first_direction(target, start), np.empty(len(target))
-        step, best, steps = self._no_step, HUGE, _STEPS[effort]
-        for used in range(steps + 1):
-            trial, score = self._try(direction, step, target, best, values)
-            for factor in _RETRIES if effort == 3 and used else ():
-                if score < best:
-                    break
-                step = step * factor
-                trial, score = self._try(direction, step, target, best, values)
-            if not score < best:
-                break
-            direction, previous, best = trial, best, score
-            if used == steps or len(direction) == 1 or settled(previous, best):
-                break
-            step = self._next_step()
-        if best == HUGE:
-            raise DataError("the smoother overflowed: rescale the data and the weights")
-        _standardise(values, self._w, self._total_weight)
-        return Ridge(direction, values, self._edf)
-
-    def _first_direction(self, target: Floats, start: Floats | None) -> Floats:
-        if start is None:
-            self._slopes.fill(1.0)
-            start = self._newton.solve(target, self._slopes)
-        direction = np.empty(len(start))
-        if not unit(start, self._no_step, direction):
-            # No linear trend, as in XOR. Irrational weights keep the cells of a grid apart.
-            ranges = np.ptp(self._columns, axis=1)
-            oblique = np.sqrt(np.arange(1.0, len(start) + 1)) / np.where(ranges, ranges, np.inf)
-            unit(oblique / oblique.max(), self._no_step, direction)
-        return direction
-
-    def _try(
-        self, direction: Floats, step: Floats, target: Floats, best: float, values: Floats
-    ) -> tuple[Floats, float]:
-        """The direction after `step`, and its error. A fit that beats `best` goes to `values`."""
-        trial = np.empty(len(direction))
-        if not unit(direction, step, trial):
-            return trial, np.inf
-        points, order = self.sorter.sort(trial, target), self.sorter.order
-        self._edf = self._smoother.smooth(points)  # R reports the last one, accepted or not
-        score = _score(points.y, points.fit, points.w, order, self._total_weight, best, values)
-        if self._trace:
-            print(f"  smooth: error {score:.7g}" + (f", edf {self._edf:.4g}" if self._edf else ""))
-        return trial, score
-
-    def _next_step(self) -> Floats:
-        points, order = self.sorter.points, self.sorter.order
-        slopes = self._smoother.slopes(points)
-        _to_data_order(points.y, points.fit, slopes, order, self._residual, self._slopes)
-        return self._newton.solve(self._residual, self._slopes)
-
-
-@inplace_kernel
-def _score(
-    y: Floats, fit: Floats, w: Floats, order: Rows, total_weight: float, best: float, values: Floats
+@subkernel
+def fit_ridge(
+    work: Workspace,
+    target: Floats,
+    ridge: Ridge,
+    fresh: bool,
+    effort: int,
+    smoother: tuple[int, bool],
 ) -> float:
-    """The mean squared error. If it is below `best`, the fit goes to `values` in data order."""
-    total = 0.0
-    for i in range(len(y)):
-        error = y[i] - fit[i]
-        total += w[i] * (error * error)
-    if total / total_weight < best:
-        for i in range(len(y)):
-            values[order[i]] = fit[i]
-    return total / total_weight
+    """Search from the direction of `ridge`, or afresh, and overwrite it with the best.
+
+    `smoother` is the address of a bound smoother, and whether it gives slopes. Returns the edf of
+    the last trial, accepted or not, as R does.
+    """
+    columns, w, total_weight, _, points, order, tied, trial, step, blocks, moments = work
+    direction, values, known = ridge
+    residual, slopes = points.scratch[1], points.scratch[2]
+    if fresh:
+        for i in range(len(w)):
+            slopes[i] = 1.0
+        regress(columns, w, slopes, target, blocks, moments, direction)
+    for j in range(len(step)):
+        step[j] = -0.0  # adding it changes no bit
+    if not unit(direction, step, direction):
+        raise NoTrend
+    best, edf, used, failures, varies = HUGE, 0.0, 0, 0, False
+    while True:
+        score = np.inf
+        if unit(direction, step, trial):
+            tied[0] = sort_along(
+                columns, trial, known[: 0 if used else len(w)], points, order, tied[0]
+            )
+            varies = _gather(points, order, target, work.smoothing_w)
+            edf = call_back(smoother[0]) if varies else _smooth_constant(points)
+            score = _squared_error(points) / total_weight
+        if score < best:
+            for j in range(len(trial)):
+                direction[j] = trial[j]
+            for i in range(len(w)):
+                values[order[i]] = points.fit[i]
+            remember(points.v, order, known)
+            previous, best = best, score
+            if (
+                used == (_MOST_STEPS if effort == 3 else effort - 1)
+                or len(step) == 1
+                or settled(previous, best)
+            ):
+                break
+            if not (varies and smoother[1]):
+                pooled_slopes(points.v, points.fit, points.w, points.scratch)
+            for i in range(len(w)):
+                residual[order[i]], slopes[order[i]] = (
+                    points.y[i] - points.fit[i],
+                    points.scratch[0, i],
+                )
+            regress(columns, w, slopes, residual, blocks, moments, step)
+            used, failures = used + 1, 0
+        elif effort == 3 and used and failures < _RETRIES:
+            failures += 1
+            for j in range(len(step)):
+                step[j] *= 1 / (1 << failures)
+        else:
+            break
+    if best == HUGE:
+        raise DataError("the smoother overflowed: rescale the data and the weights")
+    _standardise(values, w, total_weight)
+    return edf
 
 
-@inplace_kernel
-def _to_data_order(
-    y: Floats, fit: Floats, slopes: Floats, order: Rows, row_residuals: Floats, row_slopes: Floats
-) -> None:
-    for i in range(len(y)):
-        row_residuals[order[i]], row_slopes[order[i]] = y[i] - fit[i], slopes[i]
+@subkernel
+def _gather(points: Points, order: Rows, target: Floats, w: Floats) -> bool:
+    for i in range(len(target)):
+        points.y[i] = target[order[i]]
+    for i in range(len(w)):
+        points.w[i] = w[order[i]]
+    return points.v[0] < points.v[len(target) - 1]
 
 
-@inplace_kernel
+@subkernel
+def _smooth_constant(points: Points) -> float:
+    weighted = weight = 0.0
+    for i in range(len(points.w)):
+        weighted, weight = weighted + points.w[i] * points.y[i], weight + points.w[i]
+    for i in range(len(points.w)):
+        points.fit[i] = weighted / weight
+    return 0.0
+
+
+@subkernel
+def _squared_error(points: Points) -> float:
+    squares = 0.0
+    for i in range(len(points.y)):
+        error = points.y[i] - points.fit[i]
+        squares += points.w[i] * (error * error)
+    return squares
+
+
+@subkernel
 def _standardise(values: Floats, w: Floats, total_weight: float) -> None:
-    total = squares = 0.0
+    mean, squares = dot(w, values) / total_weight, 0.0
     for i in range(len(w)):
-        total += w[i] * values[i]
-    mean = total / total_weight
-    for i in range(len(w)):
-        values[i] -= mean
-        squares += w[i] * (values[i] * values[i])
+        value = values[i] = values[i] - mean
+        squares += w[i] * (value * value)
     if squares > 0:
         scale = 1 / np.sqrt(squares / total_weight)
         for i in range(len(w)):

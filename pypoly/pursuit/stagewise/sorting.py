@@ -8,91 +8,87 @@ changes the smoother's windows, so for them the exchanges of R's sort, Singleton
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pypoly._core.jit import inlined, inplace_kernel
+from pypoly._core.jit import inlined, inplace_kernel, subkernel
 from pypoly._core.types import Floats
 from pypoly.pursuit.projection import project_into
-from pypoly.smoothers.base import Points
-
-Rows = NDArray[np.uint32]  # unsigned, so that numba does not test for a negative index
+from pypoly.smoothers.base import Points, Rows
 
 _NEAR = 10  # a range whose ends are no farther apart is short
 _CACHED = 1 << 17  # more values than this are first split coarsely, to stay in the cache
 _COARSE = 512
+_ONE = np.uint32(1)
 _signed: Any = np.int64
 
 
-class Sorter:
-    """Orders one set of rows along one direction after another.
-
-    Attributes
-    ----------
-    points : Points
-        The projections, targets and weights, as last sorted.
-    order : ndarray
-        Their row numbers.
-    """
-
-    def __init__(self, columns: Floats, w: Floats) -> None:
-        n = len(w)
-        equal = w.min() == w.max()  # equal weights need no sorting
-        self._columns, self._w = columns, w[:0] if equal else w
-        self.points = Points.around(np.empty(n), np.empty(n), w if equal else w.copy())
-        self.order = np.empty(n, np.uint32)
-        self._integers = self.points.scratch.view(np.uint32)
-        self._tied = False  # rows that tied once mostly tie again
-
-    def sort(self, direction: Floats, target: Floats) -> Points:
-        """Fill and return `points`."""
-        points, order = self.points, self.order
-        self._tied = _sort(
-            self._columns, direction, self._tied, points.v, order, points.scratch, self._integers
-        )
-        _gather(order, target, self._w, points.y, points.w)
-        return points
-
-
-@inplace_kernel
-def _gather(order: Rows, y: Floats, w: Floats, sorted_y: Floats, sorted_w: Floats) -> None:
-    for i in range(len(y)):
-        sorted_y[i] = y[order[i]]
-    for i in range(len(w)):
-        sorted_w[i] = w[order[i]]
-
-
-@inplace_kernel
-def _sort(
-    columns: Floats,
-    direction: Floats,
-    tied: bool,
-    out: Floats,
-    order: Rows,
-    scratch: Floats,
-    integers: Rows,
+@subkernel
+def sort_along(
+    columns: Floats, direction: Floats, known: Rows, points: Points, order: Rows, tied: bool
 ) -> bool:
-    """Sort the projections into `out` and their rows into `order`. Returns whether any tie."""
-    n, padded = len(out), scratch[0]
-    v, rows, first, second, stack = (
-        padded[_NEAR:][:n],
-        integers[1],
-        integers[2],
-        integers[3],
-        integers[4],
-    )
+    """Sort the projections into ``points.v`` and their rows into `order`. Returns whether any tie.
+
+    `known` is tried first: an order from `remember`, or nothing. `tied` says that ties are likely.
+    """
+    out, padded, integers = points.v, points.scratch[0], points.integers
+    n = len(out)
+    v, rows = padded[_NEAR : _NEAR + n], integers[1]
+    first, second, stack = integers[2], integers[3], integers[4]
     for i in range(_NEAR):
         padded[i], padded[_NEAR + n + i] = -np.inf, np.inf
     while True:
         project_into(columns, direction, v)
+        if len(known) and _recall(v, known, out, order):
+            return tied
         for i in range(n):
             rows[i] = i
         if tied:
             _quicksort(v, rows, first, second, stack)
-            return _finish(padded, rows, first, out, order)
-        spread = _bucket_sort(v, rows, out, first, second, stack)
-        if spread and not _finish(padded, rows, first, out, order):
-            return False
+        if tied or _bucket_sort(v, rows, out, first, second, stack):
+            found = _finish(padded, rows, first, out, order)
+            if tied or not found:
+                return found
         tied = True
+
+
+@subkernel
+def remember(v: Floats, order: Rows, known: Rows) -> None:
+    """Note an order: each row's number, doubled, plus 1 if it ties with the row before."""
+    previous = -np.inf
+    for i in range(len(v)):
+        known[i], previous = 2 * order[i] + (v[i] == previous), v[i]
+
+
+def rows_of(known: Rows) -> Rows:
+    """The order that `remember` noted."""
+    return known >> _ONE
+
+
+def last_in_order(values: Floats) -> int:
+    """Which of the largest values R's sort puts last."""
+    if np.count_nonzero(values == values.max()) == 1:
+        return int(values.argmax())
+    points, order = (
+        Points.around(np.empty_like(values), values, values),
+        np.empty(len(values), np.uint32),
+    )
+    _sort_along(values[None], np.ones(1), order[:0], points, order, True)
+    return int(order[-1])
+
+
+_sort_along = inplace_kernel(sort_along)
+
+
+@inlined
+def _recall(v: Floats, known: Rows, out: Floats, order: Rows) -> bool:
+    """Whether a known order holds, with the same ties. A sort would then make the same moves."""
+    previous = -np.inf
+    for i in range(len(v)):
+        row = known[i] >> _ONE
+        value = out[i] = v[row]
+        if (value < previous) | ((value == previous) != (known[i] & _ONE)):
+            return False
+        order[i], previous = row, value
+    return True
 
 
 @inlined

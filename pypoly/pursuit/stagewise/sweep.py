@@ -1,0 +1,114 @@
+"""Fitting terms one at a time to what the others leave, in one compiled sweep."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pypoly._core.jit import inplace_kernel, subkernel
+from pypoly._core.types import Floats
+from pypoly.pursuit.stagewise.ridge import HUGE, Ridge, Workspace, fit_ridge, settled
+from pypoly.smoothers.base import Rows
+
+MOST_ROUNDS = 21  # of a term's coefficients, and of backfitting sweeps
+
+
+class Drafts(NamedTuple):
+    """Terms while they are being fitted, one in each row. The last row is for a refit on trial."""
+
+    directions: Floats
+    coefficients: Floats
+    values: Floats
+    known: Rows
+    edf: Floats
+    residuals: Floats  # responses × rows
+
+    @classmethod
+    def room_for(cls, terms: int, p: int, residuals: Floats) -> "Drafts":
+        (q, n), rows = residuals.shape, terms + 1
+        arrays = np.zeros((rows, p)), np.zeros((rows, q)), np.zeros((rows, n))
+        return cls(*arrays, np.zeros((rows, n), np.uint32), np.zeros(rows), residuals)
+
+
+@inplace_kernel
+def sweep(
+    work: Workspace,
+    drafts: Drafts,
+    ww: Floats,
+    target: Floats,
+    terms: tuple[int, int],
+    fresh: bool,
+    effort: int,
+    smoother: tuple[int, bool],
+    before: float,
+) -> float:
+    """Refit a range of `terms` in turn, keeping each whose loss is below `before`.
+
+    That is the loss at the sweep's start, as in R, and not the latest. Returns R's running loss.
+    """
+    directions, coefficients, values, known, edf, residuals = drafts
+    spare, loss = len(edf) - 1, before
+    ridge, trial = Ridge(directions[spare], values[spare], known[spare]), coefficients[spare]
+    for m in range(terms[0], terms[1]):
+        _add(residuals, coefficients[m], values[m], 1.0)
+        _copy(drafts, m, spare)
+        loss = HUGE
+        for rounds in range(MOST_ROUNDS):  # alternate between the function and its coefficients
+            _combine(residuals, ww, trial, target)
+            edf[m] = fit_ridge(work, target, ridge, fresh and not rounds, effort, smoother)
+            previous, loss = (
+                loss,
+                _regress(residuals, ridge.values, work.w, ww, work.total_weight, trial),
+            )
+            if len(ww) == 1 or settled(previous, loss):
+                break
+        if loss < before:
+            _copy(drafts, spare, m)
+        else:
+            loss = before
+        _add(residuals, coefficients[m], values[m], -1.0)
+    return loss
+
+
+@subkernel
+def _copy(drafts: Drafts, source: int, to: int) -> None:
+    for array in (drafts.directions, drafts.coefficients, drafts.values):
+        for i in range(array.shape[1]):
+            array[to, i] = array[source, i]
+    for i in range(drafts.known.shape[1]):
+        drafts.known[to, i] = drafts.known[source, i]
+
+
+@subkernel
+def _combine(rows: Floats, ww: Floats, coefficients: Floats, target: Floats) -> None:
+    """The combination of responses that a term with these coefficients should fit."""
+    for k in range(len(ww)):
+        weight = ww[k] * coefficients[k]
+        for i in range(len(target)):
+            target[i] = (target[i] if k else 0.0) + weight * rows[k, i]
+
+
+@subkernel
+def _regress(
+    rows: Floats, values: Floats, w: Floats, ww: Floats, total_weight: float, coefficients: Floats
+) -> float:
+    """Find the coefficients of a standardised ridge function. Returns the loss that they leave."""
+    loss = 0.0
+    for k in range(len(ww)):
+        row, product, squares = rows[k], 0.0, 0.0
+        for i in range(len(w)):
+            product += w[i] * row[i] * values[i]
+        coefficient = coefficients[k] = product / total_weight
+        for i in range(len(w)):
+            error = row[i] - coefficient * values[i]
+            squares += w[i] * (error * error)
+        loss += ww[k] * squares / total_weight
+    return loss
+
+
+@subkernel
+def _add(rows: Floats, coefficients: Floats, values: Floats, sign: float) -> None:
+    """Put a term back (+1) or take it out (-1)."""
+    for k in range(len(coefficients)):
+        weight = sign * coefficients[k]
+        for i in range(len(values)):
+            rows[k, i] += weight * values[i]
