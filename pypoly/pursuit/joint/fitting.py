@@ -1,225 +1,189 @@
-"""From a sample to a fit: estimate the noise, search, and return to the data's own units."""
+"""From a sample to a fit: standard form, the search, and the way back to the data's own units."""
 
+import contextlib
 import functools
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 
+from pypoly._core.moments import weighted_mean
 from pypoly._core.parallel import one_blas_thread, run_jobs
-from pypoly._core.types import Bools, Floats
-from pypoly.pursuit.joint import noise, ridges
-from pypoly.pursuit.joint.posterior import JointFit, Posterior
-from pypoly.pursuit.joint.sandwich import Linearised, linearise
-from pypoly.pursuit.joint.search import Model, Path, Sizes, best, coarse, refine, search
-from pypoly.pursuit.joint.splines import SplineCurve
+from pypoly._core.types import Floats
+from pypoly.errors import DataError
+from pypoly.pursuit.joint import average, whitening
+from pypoly.pursuit.joint.fit import JointFit
+from pypoly.pursuit.joint.inference.covariance import posterior
+from pypoly.pursuit.joint.inference.dependence import Dependence
+from pypoly.pursuit.joint.publish import publish
+from pypoly.pursuit.joint.request import MOST_PREDICTORS, Request
+from pypoly.pursuit.joint.solver.evidence import Judged
+from pypoly.pursuit.joint.solver.fixed import Given
+from pypoly.pursuit.joint.solver.problem import Mapper
+from pypoly.pursuit.joint.solver.search import Brief, best
+from pypoly.pursuit.joint.solver.task import Task
 from pypoly.pursuit.joint.standard import Standard, standardise
-from pypoly.pursuit.joint.state import Rows, Terms
-from pypoly.pursuit.terms import Fit, Sample, Term
+from pypoly.pursuit.terms import Sample
 
-_FOLDS = 5  # a member of an average leaves out one
-_TEMPERATURE = 20.0  # flattens the weights of a member's models, which are far too sure
-_LEAST_SHARE = 0.01  # of a member, for a model to be kept
+_THREADED_ROWS = 20_000  # from which blocks of rows are worth sharing among threads
 
 
-class _Problem(NamedTuple):
-    """Rows with whitened responses, and the matrix that restores the responses' units."""
-
-    rows: Rows
-    colouring: Floats
-
-
-class _Member(NamedTuple):
-    """One fit in an average. Every other one ignores the noise model, which may be wrong too."""
-
-    kept: Bools
-    trusts_noise: bool
-    rng: np.random.Generator
-
-
-def fit(
-    sample: Sample,
-    sizes: Sizes,
-    average: int | None,
-    seed: int,
-    n_jobs: int | None,
-    progress: bool | None,
-) -> JointFit:
+def fit(sample: Sample, request: Request) -> JointFit:
     """See `fit_joint`."""
-    rng = np.random.default_rng(seed)
-    with one_blas_thread():
-        data = standardise(sample)
-        if not (data.deviation * sample.ww).any():
-            return JointFit((), _mean(sample.y, sample.w), 0.0, {0: 0.0}, None)
-        if data.z.shape[1] == 1:  # every term would have the same direction
-            sizes = Sizes(sizes.wanted, sizes.wanted or 1)
-        problem, path = _pilot(data, sample.ww, sizes, rng)
-        if average is None:
-            return _single(sample, data, problem, path or search(problem.rows, sizes, rng), sizes)
-        work = functools.partial(_fit_member, problem.rows, data.weight, sizes)
-        members = _members(len(data.z), average, rng)
-        found = run_jobs(work, members, label="average", n_jobs=n_jobs, progress=progress)
-        parts = [(share / average, part) for member in found for share, part in member]
-        return _publish(sample, data, problem.colouring, parts, {}, None)
+    rng, family = np.random.default_rng(request.seed), request.family
+    dependence = Dependence.of(len(sample.w), request.cov_type, sample.groups, request.maxlags)
+    if dependence.lags:  # to the search, stretches of a series are groups
+        sample = replace(sample, groups=np.arange(len(sample.w)) // (2 * dependence.lags))
+    with one_blas_thread(), _mapper(len(sample.w), request.n_jobs) as run:
+        data, task = _pose(sample, request, run, rng)
+        parts, ranks, single, found, inferred = [], (), None, [], None
+        if request.inference or not request.average:
+            single, found = task.solve(data.problem, np.random.default_rng([request.seed, 1]))
+            parts, family = [(1.0, *publish(data, single.model))], single.model.family
+        if request.inference and single:
+            numbers = np.array([one.piece for one in parts[0][2]], np.int64)
+            frames = np.reshape([one.frame for one in parts[0][2]], (-1, 3))
+            inferred = posterior(data, single.model, numbers, frames, dependence)
+        if request.average:
+            parts, ranks = _average(data, task, request, rng)
+        result = replace(_assemble(sample, parts, family.in_units(data.unit)), ranks=ranks)
+        gofn, criteria = {}, {}
+        if single and not request.average:
+            gofn, criteria = _by_size(sample, data, single, found)
+        gofn[len(result.terms)] = _deviance(sample, result, run)
+    return replace(result, gofn=dict(sorted(gofn.items())), criteria=criteria, posterior=inferred)
 
 
-def _pilot(
-    data: Standard, ww: Floats, sizes: Sizes, rng: np.random.Generator
-) -> tuple[_Problem, Path | None]:
-    """Weight the rows and whiten the responses by the noise that a first search leaves.
+@contextlib.contextmanager
+def _mapper(rows: int, n_jobs: int | None) -> Iterator[Mapper]:
+    """A ``map`` for blocks of rows. Sums over them are taken in order, so threads change no bit."""
+    if rows < _THREADED_ROWS or n_jobs in (None, 1):
+        yield map
+    else:
+        from joblib import effective_n_jobs
 
-    That search's path is returned too if it would only be repeated.
-    """
-    some, several, weight = coarse(len(data.z)), len(ww) > 1, data.weight
-    whiten, unit = noise.emphasis(ww), np.where(data.deviation, data.deviation, 1.0)
+        with ThreadPoolExecutor(effective_n_jobs(n_jobs)) as pool:
+            yield pool.map
+
+
+def _pose(
+    sample: Sample, request: Request, run: Mapper, rng: np.random.Generator
+) -> tuple[Standard, Task]:
+    """The sample in standard form, and what is to be fitted to it."""
+    searches = request.searches or any(term.kind == "ridge" for term in request.fixed)
+    data = standardise(sample, request.family, np.float32 if searches else np.float64, run)
+    rotated = len(data.columns(request.free)) > MOST_PREDICTORS
+    if rotated:
+        data = data.rotated(data.columns(request.free))
+    if request.family.has_units and not (data.colouring.diagonal() * sample.ww).any():
+        request = replace(request, nterms=0, fixed=())
+    if len(sample.ww) > 1 and request.family.has_units:
+        data = _whitened(data, sample.ww, request, rotated, rng)
+    return data, _task(data, request, rotated)
+
+
+def _task(data: Standard, request: Request, rotated: bool) -> Task:
+    q = len(data.shift)
+    if request.family.categorical and q > 1:
+        loadings = np.eye(q) - 1 / q  # of one class against the rest
+        axes = loadings[1:]
+    else:
+        loadings = np.linalg.pinv(
+            data.colouring / np.maximum(np.abs(data.colouring).max(0), 1e-300)
+        )
+        axes = loadings = loadings[loadings.any(axis=1)] if q > 1 else np.ones((1, 1))
+    axes, loadings = (m / np.linalg.norm(m, axis=1, keepdims=True) for m in (axes, loadings))
+    given = []
+    for term in request.fixed:
+        columns = data.columns(term.columns)
+        if term.kind != "linear" and not len(columns):
+            raise DataError(f"{term.label} cannot be fitted: its predictors are constant")
+        sign = np.sign(data.basis[:, columns[:1]].sum())
+        given.append(Given(term.kind, columns, float(sign), term.shape))
+    free = data.columns(request.free if request.searches else ())
+    brief = Brief(
+        free, free, loadings, not rotated, request.nterms, request.most_ridges, request.max_terms
+    )
+    return Task(request.family, given, axes, brief)
+
+
+def _whitened(
+    data: Standard, ww: Floats, request: Request, rotated: bool, rng: np.random.Generator
+) -> Standard:
+    """The sample with several responses whitened by the noise that a first search leaves."""
     # Until their noise is known, several responses count as one: it might all lie in one of them.
     # The first residuals may still hold a quiet response's signal, hence a second round.
-    for _ in range(1 + several):
-        problem = _pose(data, whiten, 1.0, weight)
-        rows = problem.rows.take(some)
-        path = search(rows, sizes, rng)
-        model = best(path)
-        residual = model.residual @ problem.colouring / unit
-        whiten, responses = noise.whitening(residual, rows.weight, ww)
-    if not model.exact:
-        linear = linearise(rows, model)
-        unevenness = _unevenness(rows.z, rows.weight, model, linear)
-        if len(unevenness.chosen):
-            weight = weight / unevenness.variance(linear.fit, data.z)
-    if several or weight is not data.weight:
-        return _pose(data, whiten, responses, weight), None
-    return problem, path if some.step == 1 else None
+    matrix, responses = whitening.emphasis(ww), 1.0
+    for _ in range(2):
+        mixed = data.whitened(matrix, responses)
+        problem = mixed.problem.covering(8000)
+        link = _task(mixed, request, rotated).solve(problem, rng)[0].model.state.link
+        unit = np.where(data.colouring.diagonal(), data.colouring.diagonal(), 1.0)
+        residual = (problem.y - link) @ mixed.colouring / unit
+        matrix, responses = whitening.whitening(residual, problem.weight, ww)
+    return data.whitened(matrix, responses)
 
 
-def _pose(data: Standard, whiten: Floats, responses: float, weight: Floats) -> _Problem:
-    y = data.y @ whiten
-    size = np.sqrt(_mean((y - _mean(y, weight)) ** 2, weight).mean()) or 1.0
-    rows = Rows.of(data.z, y / size, weight, data.z.T @ data.z / len(y), responses)
-    return _Problem(rows, np.linalg.inv(whiten / size) * data.deviation)
-
-
-def _unevenness(z: Floats, weight: Floats, model: Model, linear: Linearised) -> noise.Unevenness:
-    sizes = np.sqrt(weight * np.sum(model.residual**2, axis=1) / (1 - linear.leverage))
-    return noise.fit_unevenness(linear.fit, z, sizes)
-
-
-def _single(
-    sample: Sample, data: Standard, problem: _Problem, path: Path, sizes: Sizes
-) -> JointFit:
-    rows, colouring = problem
-    model = refine(rows, sizes.choose(path).terms, tolerance=0.01)
-    model = model._replace(terms=_arranged(rows, model.terms))
-    case_weight = sample.w[data.order]
-    gofn = {
-        size: float(case_weight @ (other.residual @ colouring) ** 2 @ sample.ww)
-        for size, other in path.items()
-    }
-    linear = linearise(rows, model)
-    unevenness = _unevenness(data.z, data.weight, model, linear)
-    evened = data.weight / unevenness.variance(linear.fit, data.z) / (1 - linear.leverage)
-    deviation = np.sqrt(evened @ (model.residual @ colouring) ** 2 / len(evened))
-    posterior = Posterior(
-        centre=data.centre,
-        basis=data.basis,
-        colouring=colouring,
-        working=linear.fit,
-        covariance=linear.covariance,
-        edf=linear.edf,
-        unevenness=unevenness,
-        noise=deviation * np.sqrt(case_weight.max()),
+def _average(
+    data: Standard, task: Task, request: Request, rng: np.random.Generator
+) -> tuple[list[average.Part], tuple[Floats, ...]]:
+    count, p, ranks = request.average or 1, len(data.centre), ()
+    data = replace(data, problem=replace(data.problem, map=map))
+    if task.brief.curves and task.brief.wanted is None and len(task.brief.columns) > 1:
+        data, ranks = average.with_ranks(data)
+    work, members = (
+        functools.partial(average.fit_member, data, task, p),
+        average.members(data, count, rng),
     )
-    return _publish(sample, data, colouring, [(1.0, linear.fit)], gofn, posterior)
-
-
-def _arranged(rows: Rows, terms: Terms) -> Terms:
-    """The same model, largest term first, with positive loadings on curves that tend to rise."""
-    terms, sizes = terms.copy(), []
-    for m, term in enumerate(ridges.as_fit(rows, terms).terms):
-        projection, coefficients = rows.z @ term.direction, terms.spline[m, : terms.size[m]]
-        sign = np.copysign(1.0, max(term.coefficients, key=abs))
-        values = sign * term.curve(projection)
-        coefficients *= sign
-        terms.loading[m] *= sign
-        if values @ projection < 0:
-            terms.direction[m] *= -1
-            terms.span[m], coefficients[:] = -terms.span[m, ::-1], coefficients[::-1].copy()
-        sizes.append(values.var())
-    return terms.take(np.argsort(sizes)[::-1])
-
-
-def _members(n: int, count: int, rng: np.random.Generator) -> list[_Member]:
-    """Members in sets of `_FOLDS`, each of which leaves every row out once."""
-    folds = [rng.permutation(n) % _FOLDS for _ in range(0, count, _FOLDS)]
-    return [
-        _Member(folds[i // _FOLDS] != i % _FOLDS, i % 2 == 0, own)
-        for i, own in enumerate(rng.spawn(count))
-    ]
-
-
-def _fit_member(
-    rows: Rows, case_weight: Floats, sizes: Sizes, member: _Member
-) -> list[tuple[float, Fit]]:
-    """The models that one subsample supports, with shares that sum to 1."""
-    with one_blas_thread():  # a worker may be another process
-        rows = (rows if member.trusts_noise else rows._replace(weight=case_weight)).take(
-            member.kept
-        )
-        path = search(rows, sizes, member.rng)
-        models = list(path.values()) if sizes.wanted is None else [path[sizes.wanted]]
-        criteria = np.array([model.criterion for model in models])
-        shares = np.exp((criteria.min() - criteria) / _TEMPERATURE)
-        shares[shares < _LEAST_SHARE] = 0.0
-        return [
-            (share, ridges.as_fit(rows, model.terms))
-            for share, model in zip(shares / shares.sum(), models, strict=True)
-            if share
-        ]
-
-
-def _publish(
-    sample: Sample,
-    data: Standard,
-    colouring: Floats,
-    parts: list[tuple[float, Fit]],
-    gofn: dict[int, float],
-    posterior: Posterior | None,
-) -> JointFit:
-    """The sum of working fits, each times its share, in the form and units of R's results."""
-    mean = _mean(sample.y, sample.w)
-    ys = float(np.sqrt(_mean((sample.y - mean) ** 2, sample.w) @ sample.ww))
-    fitted = sum(share * part.predict(data.z) for share, part in parts) @ colouring
-    yb = mean + _mean(fitted - data.y * data.deviation, data.weight)
-    terms = tuple(
-        _publish_term(term, data, share * colouring / ys)
-        for share, part in parts
-        for term in part.terms
+    found = run_jobs(
+        work, members, label="average", n_jobs=request.n_jobs, progress=request.progress
     )
-    residual = sample.y - Fit(terms, yb, ys, {}).predict(sample.x)
-    gofn = gofn | {len(terms): float(sample.w @ residual**2 @ sample.ww)}
-    return JointFit(terms, yb, ys, gofn, posterior)
+    return [(share / count, *rest) for parts in found for share, *rest in parts], ranks
 
 
-def _publish_term(term: Term, data: Standard, colouring: Floats) -> Term:
-    """A term with a unit direction in the predictors' units, and a curve of mean 0, variance 1."""
-    curve, projection = ridges.spline(term), data.z @ term.direction
-    if np.ptp(curve(projection)) < 1e-100:  # a flat curve has no scale: use a line, times 0
-        ends = float(projection.min()), float(projection.max())
-        curve, colouring = (
-            SplineCurve(np.linspace(0, 1, len(curve.coefficients)), ends, ends),
-            0 * colouring,
-        )
-    values = curve(projection)
-    level = _mean(values, data.weight)
-    size = np.sqrt(_mean((values - level) ** 2, data.weight))
-    direction = data.basis @ term.direction
-    length = np.hypot.reduce(direction, initial=0.0)
-    direction /= length
-    low, high, least, most = (
-        np.r_[curve.span, curve.seen] / length + data.centre @ direction
-    ).tolist()
-    curve = SplineCurve((curve.coefficients - level) / size, (low, high), (least, most))
-    return Term(direction, size * term.coefficients @ colouring, curve, term.edf)
+def _assemble(sample: Sample, parts: Sequence[average.Part], family) -> JointFit:
+    """The sum of the models, each times its share."""
+    ys = 1.0
+    if family.has_units:
+        centred = sample.y - weighted_mean(sample.y, sample.w)
+        ys = float(np.sqrt(weighted_mean(centred**2, sample.w) @ sample.ww))
+    yb = parts[0][1] + sum(share * (level - parts[0][1]) for share, level, _ in parts)
+    each = [(share / (ys or 1.0), one) for share, _, published in parts for one in published]
+    terms = tuple(replace(one.term, coefficients=k * one.term.coefficients) for k, one in each)
+    kinds, origins = tuple(one.kind for _, one in each), tuple(one.origin for _, one in each)
+    return JointFit(terms, yb, ys, {}, family, kinds, origins, {}, (), None)
 
 
-def _mean(values: Floats, weight: Floats) -> Floats:
-    """The weighted mean of each column; exactly the value of a constant one."""
-    return values[0] + np.average(values - values[0], axis=0, weights=weight / weight.max())
+def _by_size(
+    sample: Sample, data: Standard, chosen: Judged, found: list[Judged]
+) -> tuple[dict[int, float], dict[int, float]]:
+    """The deviance and the criterion of the best model of each number of terms."""
+    sizes: dict[int, list[Judged]] = {}
+    for one in found:
+        sizes.setdefault(len(one.model.pieces) - 1, []).append(one)
+    size = len(chosen.model.pieces) - 1
+    reference = chosen if chosen in found else best(sizes[size])
+    models = {size: best(own) for size, own in sorted(sizes.items())} | {size: reference}
+    deviances = {}
+    for size, one in models.items():
+        problem, family = one.model.problem, one.model.family
+        y, mean = problem.y, family.mean(one.model.state.link)
+        if family.has_units:
+            y, mean = (part @ data.colouring * np.sqrt(sample.ww) for part in (y, mean))
+        else:
+            y, mean = y * data.unit, mean * data.unit
+        rows = family.in_units(data.unit).deviance(y, mean)
+        deviances[size] = float(weighted_mean(rows, problem.weight) * sample.w.sum())
+    return deviances, {size: reference.gain(one) for size, one in models.items()}
+
+
+def _deviance(sample: Sample, fit: JointFit, run: Mapper) -> float:
+    unit = np.sqrt(sample.ww)
+
+    def part(start: int) -> float:
+        rows = slice(start, start + 16_384)
+        mean = fit.mean(sample.x[rows], None if sample.offset is None else sample.offset[rows])
+        return float(sample.w[rows] @ fit.family.deviance(sample.y[rows] * unit, mean * unit))
+
+    return sum(run(part, range(0, len(sample.w), 16_384)))

@@ -1,93 +1,62 @@
-"""Ridge functions from uniform cubic B-splines, continued as straight lines beyond the knots."""
-
-from dataclasses import dataclass
-from typing import Any
+"""Cubic B-splines on evenly spaced knots, along an axis that may be stretched where rows crowd."""
 
 import numpy as np
 
-from pypoly._core.jit import inlined, kernel
-from pypoly._core.types import Floats, Ints
-from pypoly.io.schema import record
+from pypoly._core.jit import inlined, inplace_kernel
+from pypoly._core.types import Floats
 
 Four = tuple[float, float, float, float]
 
-_MARGIN = 0.1  # of the training range: how far beyond it a curve is continued
-_POINTS = 201
 
+def place(points: Floats, breaks: Floats, size: int) -> tuple[Floats, Floats]:
+    """The points' positions among the knots of `size` splines, and the positions' derivatives.
 
-@record("spline-curve")
-@dataclass(frozen=True, eq=False)
-class SplineCurve:
-    """A ridge function: a cubic spline, continued a tenth of its range each way and then flat.
-
-    Attributes
-    ----------
-    x : ndarray
-        An even grid from the least to the greatest projection of the training rows.
-    y : ndarray
-        The function there. Over the training rows it has weighted mean 0 and variance 1.
+    Consecutive `breaks` are equally many knots apart.
     """
+    position, rate = np.empty((2, len(points)))
+    _place(np.ascontiguousarray(points, float), breaks, size - 3.0, position, rate)
+    return position, rate
 
-    coefficients: Floats
-    span: tuple[float, float]  # the first and last knot
-    seen: tuple[float, float]  # the range of the training projections
 
-    def __post_init__(self) -> None:
-        (low, high), (least, most) = self.span, self.seen
-        if not (self.coefficients.ndim == 1 and len(self.coefficients) >= 4):
-            raise ValueError("a cubic spline needs at least four coefficients")
-        if not (low < high and least <= most):
-            raise ValueError("a curve's range is empty")
+def rank_breaks(values: Floats, count: int, share: float) -> Floats:
+    """Breaks that are even on a blend of the values' ranks, with weight `share`, and sizes."""
+    distinct, counts = np.unique(values, return_counts=True)
+    ranks = np.cumsum(counts) - counts / 2
+    blend = share * _unit(ranks) + (1 - share) * _unit(distinct.astype(float))
+    return np.interp(np.linspace(0, 1, count + 1), blend, distinct)
 
-    @property
-    def x(self) -> Floats:
-        return np.linspace(*self.seen, _POINTS)
 
-    @property
-    def y(self) -> Floats:
-        return self(self.x)
+def _unit(values: Floats) -> Floats:
+    return (values - values[0]) / (values[-1] - values[0])
 
-    def __call__(self, projection: Any) -> Floats:
-        """Evaluate the function; NaN gives NaN."""
-        which, values, _ = self._tabulate(projection)
-        return self._combine(which, values, np.shape(projection))
 
-    def derivative(self, projection: Any) -> Floats:
-        """Evaluate the exact slope, which is 0 where the function is held flat."""
-        which, _, slopes = self._tabulate(projection)
-        return self._combine(which, slopes, np.shape(projection))
-
-    def basis(self, projection: Floats) -> Floats:
-        """The matrix that takes the coefficients to the function's values."""
-        which, values, _ = self._tabulate(projection)
-        return self._spread(which, values)
-
-    def slope_basis(self, projection: Floats) -> Floats:
-        """The matrix that takes the coefficients to the function's slopes."""
-        which, _, slopes = self._tabulate(projection)
-        return self._spread(which, slopes)
-
-    def _spread(self, which: Ints, table: Floats) -> Floats:
-        matrix = np.zeros((len(which), len(self.coefficients)))
-        np.put_along_axis(matrix, which, table, axis=1)
-        return matrix
-
-    def _tabulate(self, projection: Any) -> tuple[Ints, Floats, Floats]:
-        points, (least, most) = np.asarray(projection, dtype=float).ravel(), self.seen
-        held = np.clip(points, least - _MARGIN * (most - least), most + _MARGIN * (most - least))
-        which, values, slopes = _tabulate(held, *self.span, len(self.coefficients))
-        slopes *= np.where(np.isnan(points), np.nan, held == points)[:, None]
-        return which, values, slopes
-
-    def _combine(self, which: Ints, table: Floats, shape: tuple[int, ...]) -> Floats:
-        return np.einsum("ij,ij->i", self.coefficients[which], table).reshape(shape)[()]
+@inplace_kernel
+def _place(points: Floats, breaks: Floats, knots: float, position: Floats, rate: Floats) -> None:
+    """A monotone cubic through the breaks, whose slope at each is a harmonic mean."""
+    last = len(breaks) - 2
+    step = knots / (last + 1)
+    for i in range(len(points)):
+        k = 0
+        for j in range(1, last + 1):
+            k += points[i] >= breaks[j]
+        width = breaks[k + 1] - breaks[k]
+        slope, along = step / width, points[i] - breaks[k]
+        position[i], rate[i] = k * step + along * slope, slope
+        if last:
+            left = 2 * step / (breaks[k + 1] - breaks[k - 1]) - slope if k else 0.0
+            right = 2 * step / (breaks[k + 2] - breaks[k]) - slope if k < last else 0.0
+            s = along / width
+            if 0 <= s <= 1:
+                position[i] += along * (1 - s) * (left * (1 - s) - right * s)
+                rate[i] += left * (1 - s) * (1 - 3 * s) + right * s * (3 * s - 2)
 
 
 @inlined
-def locate(projection: float, low: float, high: float, size: int) -> tuple[int, Four, Four]:
-    """The first of the four splines, out of `size`, that reach a point; their values and slopes."""
-    rate = (size - 3) / (high - low)
-    position = (projection - low) * rate
+def _locate(position: float, size: int) -> tuple[int, Four, Four]:
+    """The first of the four splines that reach a position; their values and slopes.
+
+    Beyond the knots they go straight on.
+    """
     first = int(min(position, size - 4.0)) if position > 0 else 0
     u = min(max(position - first, 0.0), 1.0)
     v, beyond = 1 - u, position - first - u
@@ -98,18 +67,27 @@ def locate(projection: float, low: float, high: float, size: int) -> tuple[int, 
         2 / 3 + v * v * (0.5 * v - 1) + beyond * d2,
         u * u * u * (1 / 6) + beyond * d3,
     )
-    return first, values, (rate * d0, rate * d1, rate * d2, rate * d3)
+    return first, values, (d0, d1, d2, d3)
 
 
-@kernel
-def _tabulate(
-    projection: Floats, low: float, high: float, size: int
-) -> tuple[Ints, Floats, Floats]:
-    """For each point, which four splines reach it, their values and their slopes."""
-    which = np.empty((len(projection), 4), np.int64)
-    values, slopes = np.empty(which.shape), np.empty(which.shape)
-    for i in range(len(projection)):
-        first, value, slope = locate(projection[i], low, high, size)
-        for a in range(4):
-            which[i, a], values[i, a], slopes[i, a] = first + a, value[a], slope[a]
-    return which, values, slopes
+@inplace_kernel
+def evaluate(position: Floats, coefficients: Floats, value: Floats, slope: Floats) -> None:
+    """A spline's values, and its slopes in the position."""
+    for i in range(len(position)):
+        first, b, d = _locate(position[i], len(coefficients))
+        k = np.uint64(first)  # unsigned, to spare the check for negative indexes
+        c0, c1 = coefficients[k], coefficients[k + np.uint64(1)]
+        c2, c3 = coefficients[k + np.uint64(2)], coefficients[k + np.uint64(3)]
+        value[i] = (c0 * b[0] + c2 * b[2]) + (c1 * b[1] + c3 * b[3])  # saved models' order
+        slope[i] = (c0 * d[0] + c2 * d[2]) + (c1 * d[1] + c3 * d[3])
+
+
+@inplace_kernel
+def expand(position: Floats, matrix: Floats, out: Floats) -> None:
+    """The values of several splines, one in each column of `matrix` and each row of `out`."""
+    size, count = matrix.shape
+    for i in range(len(position)):
+        first, b, _ = _locate(position[i], size)
+        m0, m1, m2, m3 = matrix[first], matrix[first + 1], matrix[first + 2], matrix[first + 3]
+        for j in range(count):
+            out[j, i] = (m0[j] * b[0] + m2[j] * b[2]) + (m1[j] * b[1] + m3[j] * b[3])

@@ -1,7 +1,8 @@
 """A sample in standard form, which is the same whatever its order, origins, units and signs.
 
 The search is random and takes discrete decisions, so equivariant formulas are not enough: it has
-to see the same numbers in the same places.
+to see the same numbers in the same places. So they are rounded to single precision, which drops
+the last bits that a change of units or of order disturbs.
 """
 
 from dataclasses import dataclass, replace
@@ -10,94 +11,193 @@ import numpy as np
 
 from pypoly._core.types import Floats, Ints
 from pypoly.errors import DataError
+from pypoly.pursuit.joint.families import Family
+from pypoly.pursuit.joint.solver.problem import Mapper, Problem
 from pypoly.pursuit.terms import Sample
 
-_GRID = 2.0**22  # values are rounded to a multiple of 1 / _GRID standard deviations
+_GRID = 2.0**40  # values are first rounded to a multiple of 1 / _GRID standard deviations
 _ROUNDING = 1e-14  # a column that varies by less than this share of its size is constant
-_SINGULAR = 1e-12  # an eigenvalue of the correlation matrix
 _NEGLIGIBLE = 1e-9  # of the largest weight
 _RANGE = 1e290  # of sizes, within which a unit direction and its projections are numbers
+_CHUNK = 1 << 14
 
 
 @dataclass(frozen=True)
 class Standard:
-    """Sorted rows of ``z = (x - centre) @ basis`` and ``y = (responses - mean) / deviation``."""
+    """Sorted rows of ``z = (x - centre) @ basis``, and the way back from their linear predictor.
 
-    z: Floats
-    y: Floats
-    weight: Floats  # the largest is 1
+    That is ``shift + link @ colouring``.
+    """
+
+    problem: Problem
     order: Ints  # each row's place in the sample
     centre: Floats
     basis: Floats
-    deviation: Floats  # 0 for a constant response
+    shift: Floats
+    colouring: Floats  # 0 for a constant response
+    unit: float  # of a single response
+    weight_unit: float
+
+    def columns(self, predictors: tuple[int, ...]) -> Ints:
+        """The rows of `z` that some predictors enter. A constant one enters none."""
+        return np.flatnonzero(self.basis[list(predictors)].any(axis=0))
+
+    def whitened(self, matrix: Floats, responses: float) -> "Standard":
+        """The sample with its responses multiplied by `matrix`, and scaled back to variance 1."""
+        y = self.problem.y @ matrix
+        size = np.sqrt(np.mean(np.average(y**2, axis=0, weights=self.problem.weight))) or 1.0
+        return replace(
+            self,
+            problem=replace(self.problem, y=y / size, responses=responses),
+            colouring=np.linalg.solve(matrix / size, self.colouring),
+        )
+
+    def rotated(self, columns: Ints) -> "Standard":
+        """The sample with `columns` replaced by their span, when they outnumber the rows."""
+        z, others = self.problem.z, np.setdiff1d(np.arange(len(self.problem.z)), columns)
+        axes = np.linalg.svd(z[columns].astype(float), full_matrices=False)[0][:, : z.shape[1] - 1]
+        z = np.vstack([z[others], axes.T @ z[columns]])
+        problem = replace(self.problem, z=z, correlation=z @ z.T / z.shape[1])
+        basis = np.hstack([self.basis[:, others], self.basis[:, columns] @ axes])
+        return replace(self, problem=problem, basis=basis)
 
 
-def standardise(sample: Sample) -> Standard:
-    """Put a sample in standard form. It has no constant predictors, and fewer than rows."""
-    z, centre, spread = _scale(sample.x)
-    y, _, deviation = _scale(sample.y)
+def standardise(sample: Sample, family: Family, precision: type, run: Mapper) -> Standard:
+    """Put a sample in standard form, with values of the floating-point type `precision`."""
+    z = np.empty(sample.x.T.shape, precision)
+    centre, spread = np.transpose(list(run(_scale, sample.x.T, z)))
     varying = np.flatnonzero(spread)
     _check_range(centre[varying], spread[varying])
-    key = _fingerprints(z, y)[varying]
+    y, offset, shift, colouring, unit = _responses(sample, family, precision)
+    weight, weight_unit, copies = _weights(sample, family, precision)
+    rest = [*y.T, weight, *([] if offset is None else [offset])]
+    key = _fingerprints(z, rest, run)[varying]
     ranking = np.argsort(-np.abs(key), kind="stable")
     columns, sign = varying[ranking], np.where(key[ranking] < 0, -1.0, 1.0)
-    z = z[:, columns] * sign
+    order = _row_order([z[j] for j in columns] + rest, np.r_[sign, np.ones(len(rest))], run)
+
+    def settle(j: int, sign: float) -> float:
+        row = z[j, order] * z.dtype.type(sign)
+        z[j] = row - (mean := row.mean(dtype=float).astype(precision))
+        return sign * float(mean)
+
+    centre[columns] += spread[columns] * list(run(settle, columns, sign))
+    z = z[columns]
     basis = np.zeros((len(spread), len(columns)))
     basis[columns, np.arange(len(columns))] = sign / spread[columns]
-    weight = _relative(sample.w)
-    order = np.lexsort([weight, *z.T, *y.T])
-    z = z[order]
-    if z.shape[1] >= len(z):  # no direction outside the rows' span can be learnt
-        axes = np.linalg.svd(z, full_matrices=False)[2][: len(z) - 1].T
-        z, basis = z @ axes, basis @ axes
-    basis = basis @ _identified(z)
-    return Standard(z, y[order], weight[order], order, centre, basis, deviation)
+    products = run(lambda rows: (part := z[:, rows].astype(float)) @ part.T, _chunks(len(y)))
+    problem = Problem(
+        z=z,
+        y=y[order],
+        weight=weight[order],
+        offset=None if offset is None else offset[order],
+        groups=None if sample.groups is None else _renumbered(sample.groups[order]),
+        copies=copies,
+        dispersed=not (family.learns or (family.categorical and np.isin(y, (0, 1)).all())),
+        correlation=sum(products) / len(y),
+        responses=y.shape[1] - (family.name == "multinomial"),
+        map=run,
+    )
+    return Standard(problem, order, centre, basis, shift, colouring, unit, weight_unit)
 
 
-def in_unit_ranges(sample: Sample) -> Sample:
-    """The sample with each predictor running from 0 to 1, or all 0 if it is constant."""
-    low, width = sample.x.min(axis=0), np.ptp(sample.x, axis=0)
-    return replace(sample, x=(sample.x - low) / np.where(width > 0, width, 1.0))
+def _scale(values: Floats, out: Floats, robust: bool = False) -> tuple[float, float]:
+    """Write the values less their median, over their spread. Return those two; 0 if constant.
 
-
-def _identified(z: Floats) -> Floats:
-    """The projector that takes a direction to the shortest one with the same projections.
-
-    Collinear predictors, such as a full set of dummies, then have definite estimates and errors.
+    Single precision is finest near 0, where the median puts most rows whatever the outliers are.
     """
-    values, vectors = np.linalg.eigh(z.T @ z / len(z))
-    null = vectors[:, values < _SINGULAR]
-    return np.eye(len(values)) - null @ null.T
+    size = max(-values.min(), values.max(), np.finfo(float).tiny)
+    scaled = values / size
+    middle = np.partition(scaled, half := len(scaled) // 2)
+    median = (middle[half] + (middle[half] if len(scaled) % 2 else middle[:half].max())) / 2
+    scaled -= median
+    spread = scaled.std() if np.ptp(scaled) > _ROUNDING else 0.0
+    spread = (robust and spread and np.median(np.abs(scaled))) or spread
+    scaled *= _GRID / (spread or np.inf)
+    out[:] = (np.rint(scaled, out=scaled) if out.dtype == np.float32 else scaled) / _GRID
+    return median * size, spread * size
 
 
-def _scale(values: Floats) -> tuple[Floats, Floats, Floats]:
-    """Standardised columns, their means and their standard deviations, without overflow."""
-    size = np.maximum(np.abs(values).max(axis=0), np.finfo(float).tiny)
-    scaled = np.asfortranarray(values / size)  # so that columns are summed pairwise
-    mean = scaled.mean(axis=0)
-    scaled -= mean
-    spread = np.where(np.ptp(scaled, axis=0) > _ROUNDING, scaled.std(axis=0), 0.0)
-    scaled /= np.where(spread > 0, spread, np.inf)
-    return _snap(scaled), mean * size, spread * size
+def _responses(
+    sample: Sample, family: Family, precision: type
+) -> tuple[Floats, Floats | None, Floats, Floats, float]:
+    """The responses and offset free of units; the shift and colouring of the link; the unit."""
+    y, offset, q = sample.y, sample.offset, sample.y.shape[1]
+    if family.has_units:
+        y, scaled = y if offset is None else y - offset[:, None], np.empty(y.T.shape, precision)
+        shift, spread = np.transpose(
+            [_scale(*pair, family.learns) for pair in zip(y.T, scaled, strict=True)]
+        )
+        return scaled.T.astype(float), None, shift, np.diag(spread), float(spread[0] or 1.0)
+    unit = float(np.abs(y).mean() or 1.0) if family.scaled else 1.0
+    shift, stretch = np.zeros(q), 1.0
+    if family.link_name == "log":
+        shift += np.log(unit)
+    elif family.scaled:
+        stretch = float(family.link(np.array(unit)))
+    if offset is not None:
+        middle = np.median(offset) if family.link_name == "log" else 0.0
+        shift, offset = (
+            shift - middle,
+            ((offset - middle) / stretch).astype(precision).astype(float),
+        )
+    y = (y / unit).astype(precision).astype(float) if family.scaled else y
+    return y, offset, shift, stretch * (np.eye(q) - (q > 1) / q), unit
 
 
-def _relative(weight: Floats) -> Floats:
-    """Weights as shares of the largest."""
-    shares = np.exp2(_snap(np.log2(weight) - np.log2(weight.max())).clip(-200))
+def _weights(sample: Sample, family: Family, precision: type) -> tuple[Floats, float, bool]:
+    """The weights, the unit that they are in, and whether they count copies of rows.
+
+    Those of proportions and rates are their denominators, and whole ones on whole responses are
+    frequencies. Of any others, only the ratios matter.
+    """
+    w, largest = sample.w, sample.w.max()
+    if not family.scaled:
+        if (whole := not (sample.y % 1).any()) and not (w % 1).any():
+            return w, 1.0, bool(largest > 1)
+        if not whole:
+            return w, 1.0, False
+    shares = np.maximum(w / largest, 1e-30).astype(precision).astype(float)
     if np.count_nonzero(shares > _NEGLIGIBLE) < 4:
         raise DataError(f"fewer than 4 rows have more than {_NEGLIGIBLE:g} of the largest weight")
-    return shares
+    mean = float(precision(shares.mean()))
+    return shares / mean, largest * mean, False
 
 
-def _snap(values: Floats) -> Floats:
-    """Round away the last bits, which a change of units or of order disturbs."""
-    return np.rint(values * _GRID) / _GRID
+def _chunks(n: int) -> list[slice]:
+    return [slice(start, start + _CHUNK) for start in range(0, n, _CHUNK)]
 
 
-def _fingerprints(z: Floats, y: Floats) -> Floats:
+def _fingerprints(z: Floats, rest: list[Floats], run: Mapper) -> Floats:
     """A number for each column that changes sign with it, and ignores the order of the rest."""
-    generic = np.sin(np.einsum("ij,ij->i", z, z) + y @ np.sqrt(2 + np.arange(y.shape[1])))
-    return generic @ z
+
+    def part(rows: slice) -> Floats:
+        block = z[:, rows].astype(float)
+        others = sum(np.sqrt(2 + k) * values[rows] for k, values in enumerate(rest))
+        generic = np.einsum("ji,ji->i", block, block) + others
+        return block @ (np.abs(generic - np.rint(generic)) - 0.25)
+
+    return sum(run(part, _chunks(z.shape[1])))
+
+
+def _row_order(columns: list[Floats], signs: Floats, run: Mapper) -> Ints:
+    """The rows by a hash of their values: an order that looks random, and depends on no other."""
+
+    def part(rows: slice) -> np.ndarray:
+        hashed = np.zeros(len(columns[0][rows]), np.uint64)
+        for values, sign in zip(columns, signs, strict=True):
+            hashed ^= (values[rows] * sign + 0.0).astype(float).view(np.uint64)
+            hashed ^= hashed >> np.uint64(31)
+            hashed *= np.uint64(0x9E3779B97F4A7C15)
+        return hashed
+
+    return np.argsort(np.concatenate(list(run(part, _chunks(len(columns[0]))))))
+
+
+def _renumbered(codes: Ints) -> Ints:
+    """Codes from 0, in the order of their first rows."""
+    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[inverse]
 
 
 def _check_range(centre: Floats, spread: Floats) -> None:

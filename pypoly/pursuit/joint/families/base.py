@@ -52,6 +52,11 @@ class Family:
         """The distribution's own parameters, by the names that a reader knows."""
         return {}
 
+    @property
+    def dispersion(self) -> float:
+        """That which the family itself implies, when none is estimated."""
+        return 1.0
+
     def link(self, mu: Floats) -> Floats:
         """The linear predictor of a mean."""
         return LINKS[self.link_name].link(mu)

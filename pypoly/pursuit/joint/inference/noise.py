@@ -1,8 +1,4 @@
-"""How the noise varies from row to row, and between responses.
-
-Least squares takes a noisy region's errors for structure, and spends terms on them. Weighting the
-rows by their estimated precision removes both those terms and the loss of efficiency.
-"""
+"""How the noise varies from row to row, for prediction intervals."""
 
 from dataclasses import dataclass
 
@@ -10,7 +6,6 @@ import numpy as np
 
 from pypoly._core.types import Floats, Ints
 from pypoly.io.schema import record
-from pypoly.pursuit.terms import Fit
 
 _MOST_FEATURES = 6
 _FIRST_HURDLE = 3.0  # on top of the χ² that chance gives the best of the features
@@ -30,18 +25,21 @@ class Unevenness:
         if self.chosen.ndim != 1 or self.coefficients.shape != (len(self.chosen) + 1,):
             raise ValueError("the noise model needs a coefficient for each feature")
 
-    def variance(self, fit: Fit, z: Floats) -> Floats:
-        """The variance at rows of unit weight, relative to its mean over the training rows."""
-        exponent = self.coefficients[0] + _features(fit, z)[:, self.chosen] @ self.coefficients[1:]
+    def variance(self, signed: Floats) -> Floats:
+        """The variance at rows of unit weight, relative to its mean over the training rows.
+
+        `signed` has the rows' fitted values, projections and predictors, in standard units.
+        """
+        exponent = self.coefficients[0] + _features(signed)[:, self.chosen] @ self.coefficients[1:]
         return (np.exp(2 * exponent) + _FLOOR) / (1 + _FLOOR)
 
 
-def fit_unevenness(fit: Fit, z: Floats, sizes: Floats) -> Unevenness:
+def fit_unevenness(signed: Floats, sizes: Floats) -> Unevenness:
     """Regress the sizes of the residuals on those features that pass a score test, if any."""
-    features, sizes = _features(fit, z), sizes / (sizes.mean() or 1.0)
+    features, sizes = _features(signed), sizes / (sizes.mean() or 1.0)
     chosen: list[int] = []
-    design, coefficients = np.ones((len(z), 1)), np.zeros(1)
-    while len(chosen) < min(_MOST_FEATURES, len(z) // 20):
+    design, coefficients = np.ones((len(sizes), 1)), np.zeros(1)
+    while len(chosen) < min(_MOST_FEATURES, len(sizes) // 20):
         scores = _scores(features, design, sizes * np.exp(-design @ coefficients) - 1)
         if scores.max() < 2 * np.log(len(scores)) + (0 if chosen else _FIRST_HURDLE):
             break
@@ -52,32 +50,9 @@ def fit_unevenness(fit: Fit, z: Floats, sizes: Floats) -> Unevenness:
     return Unevenness(np.array(chosen, dtype=np.int64), coefficients)
 
 
-def emphasis(importance: Floats) -> Floats:
-    """The matrix that weights the responses. It has an inverse, so one of weight 0 is predicted."""
-    return np.diag(np.sqrt(np.maximum(importance / importance.max(), 1e-6)))
-
-
-def whitening(residual: Floats, weight: Floats, importance: Floats) -> tuple[Floats, float]:
-    """A matrix that gives the responses independent noise of variances `importance`, roughly.
-
-    Also return how many independent responses the result is worth: fewer than there are, if some
-    are unimportant or repeat others.
-    """
-    n, q = residual.shape
-    covariance = residual.T @ (residual * weight[:, None]) / weight.sum()
-    covariance += 1e-12 * np.eye(q)
-    deviation = np.sqrt(covariance.diagonal() + 1e-4)  # an exact response must not drown the rest
-    shrunk = (n * covariance / np.outer(deviation, deviation) + q * np.eye(q)) / (n + q)
-    values, vectors = np.linalg.eigh(shrunk)
-    root = (vectors / np.sqrt(values)) @ vectors.T
-    matrix = root / deviation[:, None] @ emphasis(importance)
-    left = matrix.T @ covariance @ matrix
-    return matrix, float(np.trace(left) ** 2 / np.sum(left**2))
-
-
-def _features(fit: Fit, z: Floats) -> Floats:
-    """The fitted values, the projections and the predictors, and the distance of each from 0."""
-    signed = np.hstack([fit.predict(z), fit.projections(z).T, z]).clip(-_REACH, _REACH)
+def _features(signed: Floats) -> Floats:
+    """The columns, and the distance of each from 0."""
+    signed = signed.clip(-_REACH, _REACH)
     return np.hstack([signed, np.abs(signed)])
 
 

@@ -1,0 +1,1 @@
+"""Penalised Gauss–Newton for given terms, and the search for the terms."""

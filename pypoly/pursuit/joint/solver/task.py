@@ -1,0 +1,63 @@
+"""A whole search, from a few thousand rows up to all of them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pypoly._core.types import Floats, Ints
+from pypoly.pursuit.joint.families import Family
+from pypoly.pursuit.joint.solver.evidence import Judged
+from pypoly.pursuit.joint.solver.fixed import Given, base_model
+from pypoly.pursuit.joint.solver.newton import refine
+from pypoly.pursuit.joint.solver.problem import Problem
+from pypoly.pursuit.joint.solver.revise import enriched
+from pypoly.pursuit.joint.solver.search import Brief, Search
+from pypoly.pursuit.joint.tune import T
+
+_SKETCH_ROWS = 8000  # a first search sees at most so many rows
+_SEARCH_ROWS = 50_000  # and a second at most so many
+
+
+@dataclass(frozen=True)
+class Task:
+    """The model that is asked for."""
+
+    family: Family
+    given: list[Given]
+    axes: Floats  # the loadings of a given straight term
+    brief: Brief
+
+    def within(self, z: Floats) -> "Task":
+        """The task without the columns that are constant in some rows."""
+        varies = np.ptp(z, axis=1) > 0
+
+        def kept(columns: Ints) -> Ints:
+            return columns[varies[columns]]
+
+        brief = self.brief
+        return replace(
+            self,
+            given=[term._replace(columns=kept(term.columns)) for term in self.given],
+            brief=replace(
+                brief, columns=kept(brief.columns), ridge_columns=kept(brief.ridge_columns)
+            ),
+        )
+
+    def solve(self, problem: Problem, rng: np.random.Generator) -> tuple[Judged, list[Judged]]:
+        """The chosen model, fitted to all the rows, and all those that it was chosen from."""
+        plain = not len(self.brief.columns) and all(term.kind == "linear" for term in self.given)
+        some = problem if plain else problem.covering(_SKETCH_ROWS)
+        search = Search(self.brief, rng)
+        found = search.run(base_model(some, self.family, self.given, self.axes, rng))
+        chosen = search.choose(found)
+        if some is not problem:
+            some, sketch = problem.covering(_SEARCH_ROWS), chosen.model
+            found = search.run(enriched(Judged(refine(some, sketch.pieces, sketch.family))).model)
+            chosen = search.choose(found)
+        if some is not problem:
+            chosen = Judged(refine(problem, chosen.model.pieces, chosen.model.family, steps=2))
+        elif plain or T.polish:
+            model, tolerance = chosen.model, 1e-11 * problem.observations if plain else T.polish
+            final = Judged(refine(problem, model.pieces, model.family, tolerance=tolerance))
+            chosen, found = final, [final if one is chosen else one for one in found]
+        return chosen, found

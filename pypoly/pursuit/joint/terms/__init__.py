@@ -1,0 +1,1 @@
+"""The kinds of term, as the solver and the inference see them."""
