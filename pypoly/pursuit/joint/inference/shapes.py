@@ -1,0 +1,75 @@
+"""Predicting one variable from the others: by their columns, and by the bends and products that help."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from scipy.special import chdtri
+
+from pypoly._core.types import Bools, Floats, Ints
+from pypoly.pursuit.joint.inference.dependence import Dependence
+from pypoly.pursuit.joint.inference.regressors import Span, bends_of, orthonormal
+
+BENDS = 3
+_MOST_BENT, _MOST_MULTIPLIED = 24, 12  # of the columns; only those that matter can confound
+_MOST_CHOSEN = 8
+
+
+class Shapes:
+    """The bends and products of standardised columns `z`, of which `ranked` has the best first."""
+
+    def __init__(self, z: Floats, ranked: Sequence[int], w: Floats, dependence: Dependence) -> None:
+        self.z, self.w, self.dependence = z, w, dependence
+        self._bends = {j: self._new(bends_of(z[:, j], BENDS), [j]) for j in ranked[:_MOST_BENT]}
+        shapes = [((j, j), bends) for j, bends in self._bends.items()]
+        for pair in combinations(ranked[:_MOST_MULTIPLIED], 2):
+            shapes.append((pair, self._new(z[:, [pair[0]]] * z[:, [pair[1]]], pair)))
+        self._parents = np.array([parents for parents, _ in shapes])
+        self._widths = np.array([shape.shape[1] for _, shape in shapes])
+        self._owner = np.repeat(np.arange(len(shapes)), self._widths)
+        self._columns = np.hstack([shape for _, shape in shapes])
+
+    def bends(self, column: int) -> Floats:
+        """The bends of a column: none if it has two values."""
+        known = self._bends.get(column)
+        return bends_of(self.z[:, column], BENDS) if known is None else known
+
+    def predicting(self, columns: Ints, barred: Ints) -> tuple[Floats, Span]:
+        """The shapes of columns not `barred` that help to predict these; and the whole span."""
+        chosen, span = np.empty((len(self.z), 0)), Span(self.others(columns), self.w)
+        allowed = ~np.isin(self._parents, barred).any(axis=1) & (self._widths > 0)
+        for _ in range(min(_MOST_CHOSEN, int(self.dependence.count) // 10)):
+            best = self._best(orthonormal(span.residual(self.z[:, columns]), self.w), allowed)
+            if best is None:
+                break
+            allowed[best], shape = False, self._columns[:, self._owner == best]
+            chosen, span = np.hstack([chosen, shape]), span.extended(shape)
+        return chosen, span
+
+    def others(self, columns: Ints) -> Floats:
+        """A constant, and all but these columns."""
+        others = np.delete(self.z, columns[1:], axis=1)
+        others[:, columns[0]] = 1.0
+        return others
+
+    def _new(self, shape: Floats, parents: Sequence[int]) -> Floats:
+        """What a shape adds to its parents, as uncorrelated columns of variance 1."""
+        span = Span(np.column_stack([np.ones(len(shape)), self.z[:, list(parents)]]), self.w)
+        return orthonormal(span.residual(shape), self.w) * np.sqrt(self.w.sum())
+
+    def _best(self, left: Floats, allowed: Bools) -> int | None:
+        """The shape that explains most of `left`, if that is more than the best would by chance."""
+        if not (left.size and allowed.any()):
+            return None
+        scores = left * self.w[:, None]
+        squares = np.sum((self._columns.T @ scores) ** 2, axis=1)
+        squares /= np.mean(np.sum(self.dependence.singly(scores) ** 2, axis=0)) * len(scores)
+        found = np.bincount(self._owner, squares, len(allowed))
+        df = np.maximum(self._widths, 1) * left.shape[1]
+        hurdle = chdtri(df, 0.1 / allowed.sum())
+        best = int(np.argmax(np.where(allowed, found / hurdle, -1)))
+        excess = 1.0
+        if not self.dependence.independent:
+            along = self._columns[:, self._owner == best][:, :1] * scores
+            excess = max(np.sum(self.dependence.units(along) ** 2) / (np.sum(along**2) + 1e-300), 1)
+        return best if found[best] > excess * hurdle[best] else None
