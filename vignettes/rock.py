@@ -74,10 +74,10 @@ validation.plot()
 #
 # ## How firm is the direction?
 #
-# R's method has no standard errors, but it can be bootstrapped. The bootstrap resamples rows, not
-# cores, so these intervals are on the narrow side.
+# R's method has no standard errors, but it can be bootstrapped. Here too the cores, and not their
+# slices, are what was sampled.
 
 # %%
 single = fit.update(nterms=1, max_terms=1, sm_method="spline", df=3)
-print(single.bootstrap(200))
+print(single.bootstrap(200, groups=core))
 plt.show()

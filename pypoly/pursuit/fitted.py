@@ -235,7 +235,7 @@ class FittedModel:
     @property
     def _searched_size(self) -> int | None:
         """The ``nterms`` that refits this model's terms; None if only a search can."""
-        return self.model.options.nterms if self.model.options.average else max(self.nterms, 1)
+        return max(self.nterms, 1)
 
     @property
     def _term_names(self) -> list[str]:
@@ -244,7 +244,7 @@ class FittedModel:
     @property
     def _directions(self) -> Floats:
         """`alpha` as terms × predictors."""
-        return np.reshape([t.direction for t in self.fit.terms], (-1, self.model.exog.shape[1]))
+        return np.reshape([t.direction for t in self.fit.terms], (-1, len(self.model.exog_names)))
 
     @property
     def _betas(self) -> Floats:
@@ -293,6 +293,13 @@ class FittedModel:
     def _band(self, m: int, projections: Floats) -> Floats | None:
         """The half-width of a 95% band around ``ridge(m)``, if the method has one."""
         return None
+
+    def _refuse_average(self, what: str) -> None:
+        if self.model.options.average:
+            raise UnavailableError(
+                f"an averaged model has no {what}: its terms have no meaning one by one. It has "
+                "anova(), effects and get_prediction(); update(average=None) gives a single fit"
+            )
 
     def _refuse_inference(self) -> NoReturn:
         raise UnavailableError(

@@ -10,9 +10,9 @@ from pypoly._core.types import Floats
 from pypoly.data import FixedTerm
 from pypoly.errors import ArgumentError, DataError
 from pypoly.pursuit import joint
-from pypoly.pursuit.joint.families import GAUSSIAN, Family
+from pypoly.pursuit.joint.families import Family
 from pypoly.pursuit.options import Options
-from pypoly.pursuit.stagewise.api import fit_stagewise, fit_stagewise_sizes
+from pypoly.pursuit.stagewise.api import _response_varies, fit_stagewise, fit_stagewise_sizes
 from pypoly.pursuit.terms import Fit, Sample
 
 MOST_PREDICTORS = 2000  # a step costs p³
@@ -34,6 +34,11 @@ class FitPlan:
     def reweighted(self, factors: Floats) -> "FitPlan":
         """The plan for a resample in which each row counts `factors` times."""
         return replace(self, rows=replace(self.rows, w=self.rows.w * factors))
+
+    def constant(self, family: Family) -> "FitPlan":
+        """The plan of the model with no predictors, in which `family` keeps its parameters."""
+        options = replace(self.options, family=replace(family, learns=False), average=None)
+        return FitPlan(self.rows, replace(options, max_terms=None), (), ())
 
     def sample(self) -> Sample:
         """The rows that carry weight, or an error if they cannot be fitted."""
@@ -74,16 +79,23 @@ class FitPlan:
         return fit_stagewise_sizes(sample, options.smoother(), pairs, optlevel=options.optlevel)
 
     def _fit_joint(self, sample: Sample, options: Options, inference: bool) -> Fit:
-        if options.family != GAUSSIAN or self.fixed or sample.offset is not None:
-            raise ArgumentError("the joint method fits only Gaussian ridges")
+        _response_varies(sample)  # for its errors
+        assert options.family is not None
+        assert options.cov_type is not None
         return joint.fit_joint(
             sample,
+            family=options.family,
+            fixed=self.fixed,
+            free=self.free,
             nterms=options.nterms,
             max_terms=options.max_terms,
             average=options.average,
             seed=options.seed,
             n_jobs=options.n_jobs,
             progress=options.progress,
+            cov_type=options.cov_type,
+            maxlags=options.maxlags,
+            inference=inference,
         )
 
 
@@ -104,3 +116,5 @@ def check_size(method: str, rows: int, predictors: int, responses: int) -> None:
     """Refuse a design that is too large for the method, before its matrix is built."""
     if predictors > MOST_PREDICTORS:
         raise DataError(f"there are {predictors:,} predictors; the limit is {MOST_PREDICTORS:,}")
+    if method == "joint":
+        joint.check_size(rows, predictors, responses)

@@ -1,92 +1,160 @@
 """What the plots of a fit show."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.special import ndtri
 
 from pypoly._core import checks
+from pypoly._core.types import Floats
 from pypoly.errors import UnavailableError
 from pypoly.pursuit.fitted import FittedModel
+from pypoly.pursuit.joint.results import JointStatistics
 from pypoly.report import grid, pursuit_plots
 
 Panel = Callable[[Any], None]
 
+_MOST_BINS = 12
+_LEAST_BIN = 15  # rows
+_TAIL = 1e-9  # the least probability that a quantile residual shows
+
 
 def plot(results: FittedModel, which: str | Sequence[str] | None, ax: Any) -> Any:
     """See `PPRResults.plot`."""
-    kinds = _KINDS if not results.model.options.average else {"residuals": _residuals}
-    which = next(iter(kinds)) if which is None else which
+    if which is None:
+        which = "ridge" if results.nterms and not results.model.options.average else "residuals"
     asked = list(which) if isinstance(which, list | tuple) and which else [which]
     names = [checks.choice("which", name, [*_KINDS, "all"], abbreviated=True) for name in asked]
-    if not {*names} <= {*kinds, "all"}:
-        raise UnavailableError(
-            'an averaged model can draw only "residuals": its terms have no meaning one by one'
-        )
-    panels = [
-        each for name in (kinds if "all" in names else names) for each in kinds[name](results)
-    ]
-    if not panels:
-        raise UnavailableError("the model has no terms to draw")
-    figure, axes = grid.panels(
-        len(panels), ax, results.nterms if results.nterms in (2, 3, 4) else None
-    )
+    if "all" in names:
+        panels = _all(results)
+    else:
+        panels = [panel for name in names for panel in _KINDS[name](results)]
+    columns = results.nterms if results.nterms in (2, 3, 4) and len(panels) > 4 else None
+    figure, axes = grid.panels(len(panels), ax, columns)
     for panel, each in zip(panels, axes, strict=True):
         panel(each)
     return figure
 
 
+def _all(results: FittedModel) -> list[Panel]:
+    panels = []
+    for name, kind in _KINDS.items():
+        if name != "calibration" or results._family.name != "gaussian":  # as residuals show it
+            with contextlib.suppress(UnavailableError):
+                panels += kind(results)
+    return panels
+
+
+def _terms(results: FittedModel) -> range:
+    results._refuse_average("terms to draw")
+    if not results.nterms:
+        raise UnavailableError("the model has no terms to draw")
+    return range(results.nterms)
+
+
 def _ridges(results: FittedModel) -> list[Panel]:
-    return [partial(_ridge, results, m) for m in range(results.nterms)]
+    return [partial(_ridge, results, m) for m in _terms(results)]
 
 
 def _ridge(results: FittedModel, m: int, ax: Any) -> None:
-    model, curve = results.model, results.fit.terms[m].curve
-    rows, beta = model.case_weights > 0, results._betas[:, m]
+    """Ridges alone are drawn as R draws them. Among other terms, their sizes must compare."""
+    model, term, beta = results.model, results.fit.terms[m], results._betas[:, m]
+    curve, rows = term.curve, model.case_weights > 0
+    title, along, height = f"term {m + 1}", "projection", "ridge function"
+    sign = size = 1.0
+    if results._kinds[m] != "ridge" and np.count_nonzero(term.direction) == 1:
+        along, sign = model.exog_names[np.abs(term.direction).argmax()], term.direction.sum()
+    if len(beta) == 1 and set(results._kinds) == {"ridge"}:
+        title += f" (beta = {beta[0]:.3g})"
+    elif len(beta) == 1:
+        size, link = beta[0], results._family.link_name
+        height = "contribution" + ("" if link == "identity" else f" ({link})")
     projection, points = results._projections[m, rows], None
     # The residuals in the curve's units: their regression on the term's coefficients.
-    weighted = beta * (model.options.ww or 1.0)
-    if size := weighted @ beta:
-        points = projection, curve(projection) + results._residuals[rows] @ weighted / size
-    at = np.linspace(curve.x[0], curve.x[-1], 200)
-    margin = results._band(m + 1, at)
-    band = None if margin is None else (at, curve(at) - margin, curve(at) + margin)
-    title = f"term {m + 1}" + (f" (beta = {beta[0]:.3g})" if len(beta) == 1 else "")
-    pursuit_plots.ridge(ax, title, "projection", (curve.x, curve.y), points, band)
+    weighted = beta * model.response_weights
+    if results._family.has_units and (squares := weighted @ beta):
+        points = size * (curve(projection) + results._residuals[rows] @ weighted / squares)
+    at, band = np.linspace(curve.x[0], curve.x[-1], 200), None
+    if (margin := results._band(m + 1, at)) is not None:
+        band = sign * at, size * (curve(at) - margin), size * (curve(at) + margin)
+    line = sign * curve.x, size * curve.y
+    pursuit_plots.curve(ax, (title, along, height), line, band, sign * projection, points)
 
 
 def _directions(results: FittedModel) -> list[Panel]:
-    return [
-        partial(
-            pursuit_plots.direction,
-            units=results._DIRECTION_UNITS,
-            title=f"direction of {term}",
-            entries=results._standard["coef"][term],
-            margins=None,
-        )
-        for term in results._term_names
-    ]
+    shown = [m for m in _terms(results) if results._kinds[m] != "curve"]
+    if not shown:
+        raise UnavailableError("each term is a curve of one predictor, so none has a direction")
+    return [partial(_direction, results, m) for m in shown]
+
+
+def _direction(results: FittedModel, m: int, ax: Any) -> None:
+    table, margins = results._standard.loc[f"term {m + 1}"], None
+    if isinstance(results, JointStatistics):
+        table = table[table.any(axis=1)]
+        margins = results._quantile(0.05) * table["se"]
+    title = f"direction of term {m + 1}"
+    pursuit_plots.direction(ax, title, results._DIRECTION_UNITS, table["coef"], margins)
 
 
 def _goodness(results: FittedModel) -> list[Panel]:
+    results._refuse_average("sizes to compare")
     return [
         partial(pursuit_plots.by_size, title="goodness of fit", values=results.gofn, quantity="gof")
     ]
 
 
 def _residuals(results: FittedModel) -> list[Panel]:
-    rows = results.model.case_weights > 0
+    rows, values, quantity = results.model.case_weights > 0, results._residuals, "residual"
+    if isinstance(results, JointStatistics) and not results._family.has_units:
+        values, quantity = _quantile_residuals(results), "quantile residual"
+    else:
+        values = values[rows]
     return [
-        partial(
-            pursuit_plots.residuals,
-            title=name,
-            fitted=results._fitted[rows, k],
-            values=results._residuals[rows, k],
-            quantity="residual",
+        partial(pursuit_plots.residuals, title=name, fitted=fitted, values=own, quantity=quantity)
+        for name, fitted, own in zip(
+            results.model.response_names, results._fitted[rows].T, values.T, strict=True
         )
-        for k, name in enumerate(results.model.response_names)
     ]
+
+
+def _quantile_residuals(results: JointStatistics) -> Floats:
+    """Residuals that are standard normal if the family is right; random within a count's step."""
+    sample, family = results.model.sample, results._family
+    y, w, mean = sample.y, sample.w, results._fitted[results.model.case_weights > 0]
+    if family.categorical:
+        w = np.ones_like(w) if np.isin(y, (0, 1)).all() else np.maximum(np.rint(w), 1)
+        y = np.rint(y * w[:, None])
+    law = family.distribution(mean, w, float(results._dispersion[0]) if family.scaled else 1.0)
+    below = law.cdf(y)
+    if not family.scaled:
+        below -= law.pmf(np.floor(y)) * np.random.default_rng(0).random(y.shape)
+    return ndtri(np.clip(below, _TAIL, 1 - _TAIL))
+
+
+def _calibration(results: FittedModel) -> list[Panel]:
+    return [partial(_calibrate, results, k) for k in range(len(results.fit.yb))]
+
+
+def _calibrate(results: FittedModel, k: int, ax: Any) -> None:
+    """Bins of equally many rows, by fitted value. Tied rows stay together."""
+    model = results.model
+    w, columns = model.case_weights, (results._fitted[:, k], model.responses[:, k])
+    rows = pd.DataFrame(dict(zip(["fitted", "y"], columns, strict=True)) | {"w": w / w.max()})[
+        w > 0
+    ]
+    count = min(max(len(rows) // _LEAST_BIN, 2), _MOST_BINS)
+    bins = (rows["fitted"].rank(method="min") - 1) * count // len(rows)
+    shares = rows["w"] / rows["w"].groupby(bins).transform("sum")
+    means = rows[["fitted", "y"]].mul(shares, axis=0).groupby(bins).sum()
+    variance = ((shares * (rows["y"] - rows["fitted"])) ** 2).groupby(bins).sum()
+    margin = ndtri(0.975) * np.sqrt(variance.to_numpy())
+    fitted, observed = means.to_numpy().T
+    pursuit_plots.calibration(ax, model.response_names[k], fitted, observed, margin)
 
 
 _KINDS: dict[str, Callable[[FittedModel], list[Panel]]] = {
@@ -94,4 +162,5 @@ _KINDS: dict[str, Callable[[FittedModel], list[Panel]]] = {
     "directions": _directions,
     "gof": _goodness,
     "residuals": _residuals,
+    "calibration": _calibration,
 }

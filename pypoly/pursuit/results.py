@@ -5,11 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from pypoly.errors import warn
+import pandas as pd
+
+from pypoly._core import checks
+from pypoly.errors import ArgumentError, warn
 from pypoly.io import container
 from pypoly.io.schema import record
+from pypoly.pursuit import effects
 from pypoly.pursuit.diagnostics import warn_about, warn_about_columns
 from pypoly.pursuit.fitted import FittedModel
 from pypoly.pursuit.joint import JointFit
@@ -17,6 +22,7 @@ from pypoly.pursuit.joint.results import JointStatistics
 from pypoly.pursuit.model import PPRModel
 from pypoly.pursuit.resampling.bootstrap import Bootstrap, bootstrap
 from pypoly.pursuit.resampling.cross_validation import CrossValidation, cross_validate
+from pypoly.pursuit.terms import Fit
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -128,6 +134,78 @@ class PPRResults(FittedModel):
         """
         return bootstrap(self, n_boot, groups, seed, n_jobs, progress)
 
+    def anova(self, *, bootstrap: int | Bootstrap | None = None) -> pd.DataFrame:
+        """Tell which variables matter.
+
+        Parameters
+        ----------
+        bootstrap : int or Bootstrap, optional
+            For a stagewise fit, the resamples behind the intervals: what `bootstrap` returned, or
+            their number, by default 200; 0 for no intervals.
+
+        Returns
+        -------
+        DataFrame
+            For each variable of the formula, its share of the ``importance``. The joint method
+            tests that it has no effect at all (``df``, ``statistic``, ``pvalue``), and the
+            stagewise method gives ``importance_lower`` and ``importance_upper``.
+        """
+        return effects.anova(self.model, self.fit, self._refits(bootstrap))
+
+    def get_margeff(
+        self, at: str = "overall", *, bootstrap: int | Bootstrap | None = None
+    ) -> effects.MarginalEffects:
+        """Estimate how the response's mean changes with each variable, in its own units.
+
+        Parameters
+        ----------
+        at : {"overall", "mean", "median"}, default "overall"
+            Average the slopes over the training rows, or take them at one typical row.
+        bootstrap : int or Bootstrap, optional
+            For a stagewise fit, the resamples behind the intervals: what `bootstrap` returned, or
+            their number, by default 200; 0 for no intervals.
+
+        Returns
+        -------
+        MarginalEffects
+            With ``margeff``, ``margeff_se``, ``pvalues``, ``conf_int()`` and ``summary()``. A
+            factor's levels are compared with its first.
+        """
+        return effects.marginal_effects(self.model, self.fit, at, self._refits(bootstrap))
+
+    def effect(
+        self,
+        variable: Any,
+        other: str | None = None,
+        *,
+        values: Any = None,
+        alpha: float = 0.05,
+        bootstrap: int | Bootstrap | None = None,
+    ) -> effects.Effect:
+        """Trace the average response along a variable, with the others as in the training rows.
+
+        Parameters
+        ----------
+        variable, other : str
+            A variable of the formula; two give a surface.
+        values : array-like, optional
+            Where to set the variable, or a pair of arrays for two; by default across its range.
+        alpha : float, default 0.05
+            One minus the level of the pointwise and simultaneous bands.
+        bootstrap : int or Bootstrap, optional
+            For a stagewise fit, the resamples behind the intervals: what `bootstrap` returned, or
+            their number, by default 200; 0 for no intervals.
+
+        Returns
+        -------
+        Effect
+            With ``frame`` and ``plot()``.
+        """
+        refits = self._refits(bootstrap)
+        return effects.effect(
+            self.model, self.fit, variable, other, values=values, alpha=alpha, refits=refits
+        )
+
     def summary(self) -> Summary:
         """Summarise the fit.
 
@@ -136,9 +214,9 @@ class PPRResults(FittedModel):
         Summary
             A statsmodels summary with ``as_text``, ``as_html``, ``as_latex`` and ``as_csv``.
         """
-        from pypoly.pursuit.summary import summarise
+        from pypoly.pursuit import summary
 
-        return summarise(self)
+        return summary.of_stagewise(self)
 
     def plot(self, which: str | Sequence[str] | None = None, *, ax: Any = None) -> Figure:
         """Draw the fit.
@@ -146,9 +224,10 @@ class PPRResults(FittedModel):
         Parameters
         ----------
         which : str or sequence of str, optional
-            Any of "ridge" (each ridge function over its partial residuals; the default),
-            "directions" (in standard units), "gof" (by number of terms) and "residuals" (against
-            fitted values); or "all". An averaged model has only "residuals".
+            Any of "ridge" (each term's curve; the default), "directions" (in standard units),
+            "gof" (by number of terms), "residuals" (against fitted values; quantile residuals
+            unless the family is Gaussian) and "calibration" (observed against fitted means); or
+            "all". An average, or a model with no terms, has only the last two.
         ax : Axes or array of Axes, optional
             Where to draw: one for each panel.
 
@@ -170,17 +249,58 @@ class PPRResults(FittedModel):
         """
         container.write(path, self)
 
+    def _refits(self, bootstrap: int | Bootstrap | None) -> tuple[Fit, ...]:
+        if bootstrap is None:
+            return self._usual_refits
+        if not isinstance(bootstrap, Bootstrap):
+            count = checks.integer("bootstrap", bootstrap, 0)
+            return self.bootstrap(count).refits if count else ()
+        if bootstrap.results is not self:
+            raise ArgumentError("bootstrap comes from another fit")
+        return bootstrap.refits
+
+    @cached_property
+    def _usual_refits(self) -> tuple[Fit, ...]:
+        return self.bootstrap().refits
+
 
 @record("joint-results")
 @dataclass(frozen=True, eq=False, repr=False)
 class JointResults(JointStatistics, PPRResults):
     """What ``ppr(..., method="joint")`` returns: all of `PPRResults`, and inference.
 
-    Standard errors allow for uneven noise and for the bias of smoothing, and take the number of
-    terms as known. An averaged model has none, and raises `UnavailableError` for them.
+    The terms sum to the linear predictor, of which `yb` is the mean without the offset. `anova`,
+    the effects and `get_prediction` hold for an averaged model too; what concerns single terms,
+    such as `bse`, raises `UnavailableError` there.
     """
 
     fit: JointFit
+
+    def anova(self, *, bootstrap: int | Bootstrap | None = None) -> pd.DataFrame:
+        """Tell which variables matter: see `PPRResults.anova`. The tests are computed once."""
+        self._refits(bootstrap)
+        return self._anova.copy()
+
+    def summary(self) -> Summary:
+        """Summarise the fit: its family and size, the variables' tests, and then the terms.
+
+        Returns
+        -------
+        Summary
+            A statsmodels summary with ``as_text``, ``as_html``, ``as_latex`` and ``as_csv``.
+        """
+        from pypoly.pursuit import summary
+
+        return summary.of_joint(self, None if self.fit.posterior is None else self._anova)
+
+    @cached_property
+    def _anova(self) -> pd.DataFrame:
+        return super().anova()
+
+    def _refits(self, bootstrap: int | Bootstrap | None) -> tuple[Fit, ...]:
+        if bootstrap is not None:
+            raise ArgumentError("bootstrap is not used by method='joint', which has its own errors")
+        return ()
 
 
 def fit_model(model: PPRModel) -> PPRResults:

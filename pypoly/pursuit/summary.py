@@ -2,101 +2,225 @@
 
 import contextlib
 import textwrap
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from pypoly._core.types import Floats
 from pypoly.errors import UnavailableError
 from pypoly.pursuit.fitted import FittedModel
 from pypoly.pursuit.joint.results import JointStatistics
-from pypoly.report.summary import Summary
+from pypoly.report.summary import Summary, formatted
+
+Tables = dict[str, pd.DataFrame]
 
 TITLE = "Projection Pursuit Regression Results"
+_WIDTH = 78
+_MOST_VARIABLES = 25
+_MOST_ENTRIES = 12  # of a direction
+_MOST_COLUMNS = 6
+_FEW_DEGREES = 5.0  # of freedom left, below which the summary doubts its own intervals
+_NOUNS = {"linear": "line", "curve": "curve", "ridge": "ridge"}
 _RESCALED = (
     "This is not R's fit: the weights or columns were rescaled, because R's own left over twice "
     "the residual sum of squares."
 )
-_FEW_DEGREES = 5.0  # of freedom left, below which the summary doubts its own intervals
 
 
-def summarise(results: FittedModel) -> Summary:
+def of_stagewise(results: FittedModel) -> Summary:
     """All that R's summary holds, under a statsmodels header."""
-    if isinstance(results, JointStatistics):
-        return _joint(results)
-    options = results.model.options
-    unknown = set(results.model.call.others)  # a script in R may have given them as variables
+    model, options, terms = results.model, results.model.options, results._term_names
+    unknown = set(model.call.others)  # a script in R may have given them as variables
     settings = [
         f"{name}={'?' if name in unknown else format(value, 'g')}"
         for name, value in options.smoother_arguments.items()
         if value or name in unknown
     ]
-    facts = {
+    facts: dict[str, Any] = {
         "Smoother": "?" if "sm_method" in unknown else " ".join([options.sm_method, *settings]),
         "Opt. level": "?" if "optlevel" in unknown else options.optlevel,
-    }
-    notes = [_RESCALED] if results.fit.rescaled else []
-    alpha = pd.DataFrame(results._directions.T, results.model.exog_names, results._term_names)
-    return _assemble(
-        results,
-        facts,
-        {"Projection direction vectors (alpha)": alpha} | _term_tables(results),
-        notes,
-    )
-
-
-def _joint(results: JointStatistics) -> Summary:
-    if average := results.model.options.average:
-        note = "An average is for prediction: its terms have no meaning one by one."
-        return _assemble(results, {"Averaged fits": average}, {}, [note])
-    if not results.nterms:
-        return _assemble(results, {}, {}, ["The response is constant."])
-    facts = {
-        "Df Residuals": f"{results.df_resid:.1f}",
-        "AIC": f"{results.aic:.1f}",
-        "Noise": "uneven" if len(results._posterior.unevenness.chosen) else "even",
-        "Covariance Type": "sandwich",
-    }
-    notes = ["Directions are in standard units. Intervals take the number of terms as known."]
-    if results.df_resid < _FEW_DEGREES:
-        notes.append("The model nearly interpolates the data, so its intervals are rough.")
-    table = results._standard.set_axis(["coef", "std err"], axis=1)
-    table["t"], table["P>|t|"] = results.tvalues, results.pvalues
-    tables = {f"Direction of {term}": table.loc[term] for term in results._term_names}
-    return _assemble(results, facts, tables | _term_tables(results), notes)
-
-
-def _assemble(
-    results: FittedModel,
-    facts: Mapping[str, Any],
-    tables: Mapping[str, pd.DataFrame],
-    notes: Sequence[str] = (),
-) -> Summary:
-    """What every method reports, around its own facts, tables and notes."""
-    model = results.model
-    header = {
-        "Dep. Variable": model.data.response,
-        "Method": model.options.method,
-        **facts,
         "No. Observations": results.nobs,
         "No. Terms": results.nterms,
     }
     with contextlib.suppress(UnavailableError):
-        header |= {"R-squared": f"{results.rsquared:.3f}", "Residual SS": results.ssr}
-    gofn = results.gofn.rename(lambda size: f"{size} terms").to_frame("gof")
-    gofn = gofn.T if len(gofn) <= 6 else gofn
-    remarks = [f"Call: {model}", *notes]
+        facts |= {"R-squared": f"{results.rsquared:.3f}", "Residual SS": results.ssr}
+    alpha = pd.DataFrame(results._directions.T, model.exog_names, terms)
+    beta = pd.DataFrame(results._betas, model.response_names, terms)
+    tables = {
+        "Goodness of fit": _across(results.gofn.rename("{} terms".format).to_frame("gof")),
+        "Projection direction vectors (alpha)": alpha,
+        "Coefficients of ridge terms (beta)": beta,
+    }
+    if any(edf := [term.edf for term in results.fit.terms]):
+        tables["Equivalent df for ridge terms"] = pd.DataFrame([edf], ["edf"], terms)
+    return _assemble(results, facts, tables, [_RESCALED] if results.fit.rescaled else [])
+
+
+def of_joint(results: JointStatistics, variables: pd.DataFrame | None) -> Summary:
+    """The family, the size and its reason, the `variables`' tests, and then the terms."""
+    family, average = results._family, results.model.options.average
+    facts: dict[str, Any] = {"Family": f"{family.name} ({family.link_name})"}
+    facts |= {name.capitalize(): f"{value:.4g}" for name, value in family.parameters.items()}
+    facts |= {"Averaged fits": average} if average else {"No. Terms": results.nterms}
+    facts["No. Observations"] = results.nobs
+    if variables is None:
+        constant = [] if results.nterms else ["The response is constant."]
+        return _assemble(results, facts | {"R-squared": f"{results.rsquared:.3f}"}, {}, constant)
+    tables, notes = _variables(variables), _remarks(results, variables)
+    if not average:
+        tables = _size(results) | tables | _coefficients(results) | _terms(results)
+        tables |= _directions(results)
+    return _assemble(results, facts | _fit_facts(results), tables, notes)
+
+
+def _assemble(
+    results: FittedModel, facts: Mapping[str, Any], tables: Tables, notes: Sequence[str]
+) -> Summary:
+    model = results.model
+    header = {"Dep. Variable": model.data.response, "Method": model.options.method, **facts}
+    remarks = [f"Call: {textwrap.shorten(str(model), 6 * _WIDTH, placeholder=' ...')}", *notes]
     if model.data.n_dropped:
         remarks.append(f"{model.data.n_dropped} rows with missing values were dropped.")
-    lines = [line for remark in remarks for line in textwrap.wrap(remark, 78)]
-    return Summary(TITLE, header, {"Goodness of fit": gofn, **tables}, lines)
+    lines = [line for remark in remarks for line in textwrap.wrap(remark, _WIDTH)]
+    return Summary(TITLE, header, tables, lines)
 
 
-def _term_tables(results: FittedModel) -> dict[str, pd.DataFrame]:
-    """The coefficients, and the degrees of freedom if the smoother has any."""
-    terms, edf = results._term_names, [term.edf for term in results.fit.terms]
-    beta = pd.DataFrame(results._betas, results.model.response_names, terms)
-    tables = {"Coefficients of ridge terms (beta)": beta}
-    if any(edf):
-        tables["Equivalent df for ridge terms"] = pd.DataFrame([edf], ["edf"], terms)
+def _fit_facts(results: JointStatistics) -> dict[str, Any]:
+    model, family = results.model, results._family
+    facts: dict[str, Any] = {"Covariance Type": model.cov_type}
+    if (groups := model.sample.groups) is not None:
+        facts["No. Groups"] = len(np.unique(groups))
+    if family.name == "gaussian" and model.offset is None:
+        facts |= {"R-squared": f"{results.rsquared:.3f}", "Residual SS": results.ssr}
+    else:
+        explained = 1 - results.deviance / results.null_deviance if results.null_deviance else 0.0
+        facts |= {
+            "Dev. explained": f"{round(explained, 3) + 0.0:.3f}",
+            "Deviance": results.deviance,
+        }
+    if model.options.average:
+        return facts
+    facts["Df Residuals"] = f"{results.df_resid:.1f}"
+    are_classes = family.categorical and np.isin(model.responses, (0, 1)).all()
+    if len(results.fit.yb) == 1 and not (are_classes or family.has_units):
+        facts["Dispersion"] = f"{results._dispersion[0]:.4g}"
+    criteria = {"Log-Likelihood": results.llf, "AIC": results.aic, "BIC": results.bic}
+    return facts | {name: f"{value:.1f}" for name, value in criteria.items()}
+
+
+def _size(results: JointStatistics) -> Tables:
+    """The terms by kind, over the criterion of each size that the search compared."""
+    counts = Counter(results._kinds)
+    parts = [
+        f"{counts[kind]} {noun}{'s' * (counts[kind] > 1)}"
+        for kind, noun in _NOUNS.items()
+        if counts[kind]
+    ]
+    found, criteria = ", ".join(parts) or "no terms", pd.Series(results.fit.criteria, dtype=float)
+    if results.model.options.nterms is not None or not results.model.data.design.free:
+        return {f"Size: {found}, as asked for": pd.DataFrame()}
+    table = (criteria - criteria.min()).sort_index().rename("{} terms".format).to_frame("excess")
+    return {f"Size: {found}, where the criterion is least": _across(table.map("{:.1f}".format))}
+
+
+def _variables(variables: pd.DataFrame) -> Tables:
+    order = variables.sort_values(["importance", "pvalue"], ascending=[False, True], kind="stable")
+    forms = {"importance": ".3f", "df": ".3g", "statistic": ".2f", "pvalue": ".2g"}
+    title = "Variables" + _among(_MOST_VARIABLES, len(order), "most important")
+    return {title: formatted(order.head(_MOST_VARIABLES), forms)}
+
+
+def _coefficients(results: JointStatistics) -> Tables:
+    """What a GLM reports of the terms that ``linear()`` fixed."""
+    fixed, link = results.model.data.design.fixed, results._family.link_name
+    parts = [results._slopes(at) for at, term in enumerate(fixed) if term.kind == "linear"]
+    title = "Linear coefficients" + ("" if link == "identity" else f" ({link})")
+    return {
+        title + (f": {name}" if len(results.fit.yb) > 1 else ""): _tests(
+            results, pd.concat([part[name] for part in parts])
+        )
+        for name in (parts[0] if parts else ())
+    }
+
+
+def _terms(results: JointStatistics) -> Tables:
+    betas, names = results._betas, results.model.response_names
+    if not results.nterms:
+        return {}
+    table = pd.DataFrame(
+        {
+            "kind": [_NOUNS[kind] for kind in results._kinds],
+            "of": [_predictors(results, direction) for direction in results._directions],
+            "beta": betas[0] if len(names) == 1 else np.linalg.norm(betas, axis=0),
+            "edf": [term.edf for term in results.fit.terms],
+        },
+        results._term_names,
+    )
+    tables = {"Terms": formatted(table, {"beta": "#.4g", "edf": ".1f"})}
+    if 1 < len(names) <= _MOST_COLUMNS:
+        each = pd.DataFrame(betas.T, results._term_names, names)
+        tables["Coefficients of the terms (beta)"] = each.map("{:#.4g}".format)
     return tables
+
+
+def _predictors(results: JointStatistics, direction: Floats) -> str:
+    names = [results.model.exog_names[j] for j in np.flatnonzero(direction)]
+    text = ", ".join(names)
+    return text if len(text) <= 40 or len(names) == 1 else f"{len(names)} predictors"
+
+
+def _directions(results: JointStatistics) -> Tables:
+    tables = {}
+    for term, kind, origin in zip(
+        results._term_names, results._kinds, results.fit.origins, strict=True
+    ):
+        entries = results._standard.loc[term]
+        entries = entries[entries["se"] > 0]
+        if len(entries) > 1 and not (kind == "linear" and origin >= 0):
+            largest = entries["coef"].abs().rank(ascending=False, method="first") <= _MOST_ENTRIES
+            title = f"Direction of {term}, in standard units"
+            title += _among(_MOST_ENTRIES, len(entries), "largest")
+            tables[title] = _tests(results, entries[largest])
+    return tables
+
+
+def _tests(results: JointStatistics, entries: pd.DataFrame) -> pd.DataFrame:
+    """statsmodels' table of estimates `coef` with errors `se`."""
+    coef, se = entries["coef"], entries["se"].where(entries["se"] > 0)
+    t, margin = coef / se, results._quantile(0.05) * se
+    columns = {
+        "coef": (coef, "#.4g"),
+        "std err": (se, "#.3g"),
+        "t": (t, ".2f"),
+        "P>|t|": (results._pvalue(t.to_numpy()), ".3f"),
+        "[0.025": (coef - margin, "#.3g"),
+        "0.975]": (coef + margin, "#.3g"),
+    }
+    table = pd.DataFrame({name: values for name, (values, _) in columns.items()}, entries.index)
+    return formatted(table, {name: form for name, (_, form) in columns.items()})
+
+
+def _remarks(results: JointStatistics, variables: pd.DataFrame) -> list[str]:
+    notes = ["A variable's test is of its having no effect at all, and allows for the search."]
+    if results.model.options.average:
+        return [*notes, "An average's terms have no meaning one by one."]
+    if _directions(results):
+        notes.append(
+            "A direction's tests take its term as real. A factor's entries are differences from "
+            "its first level."
+        )
+    if results.df_resid < _FEW_DEGREES:
+        notes.append("The model nearly interpolates the data, so its intervals are rough.")
+    return notes
+
+
+def _among(most: int, count: int, superlative: str) -> str:
+    return f" (the {most} {superlative} of {count})" if count > most else ""
+
+
+def _across(column: pd.DataFrame) -> pd.DataFrame:
+    """A column as a row, if that fits the page."""
+    return column.T if len(column) <= _MOST_COLUMNS else column

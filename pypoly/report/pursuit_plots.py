@@ -8,28 +8,31 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from pypoly._core.types import Floats
-from pypoly.report.grid import dots
+from pypoly.report.grid import dots, shown_rows
 
 Points = tuple[Floats, Floats]
 
 _MOST_BARS = 25
 
 
-def ridge(
+def curve(
     ax: Axes,
-    title: str,
-    along: str,
-    curve: Points,
-    partial: Points | None,
+    labels: tuple[str, str, str],
+    line: Points,
     band: tuple[Floats, Floats, Floats] | None,
+    x: Floats,
+    partial: Floats | None,
 ) -> None:
-    """A curve over its partial residuals, within a band given as x, lower and upper limits."""
+    """A curve in its band (x, lower and upper limits), over partial residuals at `x` or a rug."""
     if partial is not None:
-        dots(ax, *partial)
-    ax.plot(*curve, color="C0", linewidth=2)
+        dots(ax, x, partial)
+    else:
+        x, foot = x[shown_rows(len(x))], ax.get_xaxis_transform()
+        ax.vlines(x, 0, 0.03, color="0.3", alpha=0.4, linewidth=0.6, transform=foot)
+    ax.plot(*line, color="C0", linewidth=2)
     if band is not None:
         ax.fill_between(*band, color="C0", alpha=0.25, lw=0)
-    _label(ax, title, along, "ridge function")
+    _label(ax, *labels)
 
 
 def direction(
@@ -66,6 +69,14 @@ def residuals(ax: Axes, title: str, fitted: Floats, values: Floats, quantity: st
     dots(ax, fitted, values)
     ax.axhline(0, color="C0")
     _label(ax, title, "fitted value", quantity)
+
+
+def calibration(ax: Axes, title: str, fitted: Floats, observed: Floats, margin: Floats) -> None:
+    """The observed mean of each bin of rows against its fitted mean, and the line of equality."""
+    ends = [min(fitted.min(), observed.min()), max(fitted.max(), observed.max())]
+    ax.plot(ends, ends, color="0.6", linewidth=1)
+    ax.errorbar(fitted, observed, margin, fmt="o", color="C0", capsize=2, markersize=4)
+    _label(ax, title, "fitted mean", "observed mean")
 
 
 def _label(ax: Axes, title: str, x: str, y: str) -> None:

@@ -140,6 +140,13 @@ class Summary(StatsmodelsSummary):
         return text.getvalue()
 
 
+def formatted(table: pd.DataFrame, forms: Mapping[str, str]) -> pd.DataFrame:
+    """`table` with the columns named in `forms` as text in that format; NaN stays a blank."""
+    return table.assign(
+        **{name: table[name].map(f"{{:{form}}}".format, "ignore") for name, form in forms.items()}
+    )
+
+
 def _cell(value: Any) -> str:
     """One printable line; numbers get R's seven significant digits."""
     if isinstance(value, float):

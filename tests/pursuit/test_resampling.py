@@ -101,13 +101,32 @@ def test_only_the_seed_decides_the_answer(fit):
     assert not any(map(pd.DataFrame.equals, serial, resampled(fit, seed=4)))
 
 
-def test_a_dask_cluster_takes_the_jobs(fit):
-    serial = resampled(fit)
+def test_a_dask_cluster_takes_the_jobs(two_ridges):
+    x, y, _ = two_ridges
+    random, grade = np.random.default_rng(0), np.digitize(y + x[:, 2], [0, 2])
+    counts = random.poisson(np.exp(np.tanh(y)) * (years := random.uniform(1, 3, 300)))
+    joint = {"method": "joint", "nterms": 1, "max_terms": 1}
+    fits = [
+        ppr(x, y, nterms=2),
+        *(ppr(x, y, family=family, **joint) for family in ("gaussian", "student_t")),
+        ppr(x, grade > 0, groups=np.arange(300) // 10, **joint),
+        ppr(x, grade, family="multinomial", **joint),
+        ppr(x, counts, family="poisson", offset=np.log(years), **joint),
+        ppr(x, counts, family="negative_binomial", **joint),
+        ppr(x, counts + 0.5, family="gamma", **joint),
+    ]
+
+    def everything():
+        tables = [fit.cross_validate([fit.nterms], folds=2).table for fit in fits]
+        average = pd.DataFrame(fits[3].update(average=2).fittedvalues)
+        return [*tables, *(fit.bootstrap(2).params for fit in fits), average]
+
+    serial = everything()
     cluster = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
     with Client(**cluster, dashboard_address=None) as client, joblib.parallel_config("dask"):
-        assert_same(serial, resampled(fit))
+        assert_same(serial, everything())
         executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
-    assert sum(executed.values()) > 0
+    assert sum(executed.values()) >= len(serial)
 
 
 def test_progress_is_shown_on_request(rock, capsys):

@@ -1,6 +1,4 @@
-"""A fit by the joint method, with its standard errors and intervals."""
-
-from __future__ import annotations
+"""A fit by the joint method, with its likelihood, standard errors and intervals."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,17 +9,16 @@ import numpy as np
 import pandas as pd
 
 from pypoly._core import checks
-from pypoly._core.moments import weighted_mean
-from pypoly._core.types import Bools, Floats
-from pypoly.data import ModelData, NewRows, as_numbers
-from pypoly.errors import UnavailableError
+from pypoly._core.types import Floats
 from pypoly.pursuit.fitted import FittedModel
-from pypoly.pursuit.joint import JointFit, most_terms, ridges
-from pypoly.pursuit.joint.posterior import Posterior
-from pypoly.pursuit.model import PPRModel
+from pypoly.pursuit.joint import JointFit, most_terms
+from pypoly.pursuit.joint.families import Family
+from pypoly.pursuit.joint.inference.freedom import model_df, posterior_of
+from pypoly.pursuit.joint.inference.posterior import Posterior
+from pypoly.pursuit.methods import mean_deviance
+from pypoly.pursuit.prediction import Prediction, row_weights
 
 _EXACT = 1e-14  # a standard error that is only rounding
-_STATISTICS = ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper", "obs_ci_lower", "obs_ci_upper"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,28 +56,73 @@ class JointStatistics(FittedModel):
     @property
     def pvalues(self) -> pd.Series:
         """Two-sided p-values for an entry's being 0, given that its term is real."""
-        from scipy.special import stdtr
-
-        return (2 * stdtr(self.df_resid, -self.tvalues.abs())).rename("pvalues")
+        tvalues = self.tvalues
+        return pd.Series(self._pvalue(tvalues.to_numpy()), tvalues.index, name="pvalues")
 
     @property
     def df_resid(self) -> float:
         """The number of rows less the model's effective degrees of freedom for each response."""
-        return self.nobs - self._posterior.edf
+        self._refuse_average("degrees of freedom")
+        return self._df_resid
 
     @property
     def scale(self) -> Any:
-        """The weighted sum of squared residuals over `df_resid`, for each response."""
-        variance = self.model.case_weights @ self._residuals**2 / self.df_resid
-        return self._per_response(variance, "scale")
+        """The dispersion of each response: Pearson's statistic over `df_resid`.
+
+        For the Gaussian family that is the noise's variance. A family that has none gives 1.
+        """
+        self._refuse_average("degrees of freedom")
+        return self._per_response(self._dispersion, "scale") if self._family.scaled else 1.0
+
+    @property
+    def resid_pearson(self) -> Any:
+        """The residuals over their standard deviations at a `scale` of 1."""
+        return self.model.by_response(self._pearson)
+
+    @property
+    def resid_deviance(self) -> Any:
+        """The root of each row's part of `deviance`, with the residual's sign if it has one."""
+        model, unit = self.model, np.sqrt(self.model.response_weights)
+        parts = self._family.deviance(model.responses * unit, self._fitted * unit)
+        roots = np.sqrt(np.maximum(parts, 0) * model.case_weights)
+        return model.data.wrap(
+            np.copysign(roots, self._residuals[:, 0]) if len(unit) == 1 else roots
+        )
+
+    @property
+    def deviance(self) -> float:
+        """The family's measure of misfit; for the Gaussian, the weighted sum of squares."""
+        return self._deviance_at(self._fitted)
+
+    @cached_property
+    def null_deviance(self) -> float:
+        """The `deviance` of a model with only a constant, and any offset."""
+        (null,) = self.model.plan.constant(self._family).refit([0])
+        return self._deviance_at(null.mean(self.model.exog, self.model.offset))
+
+    @property
+    def llf(self) -> float:
+        """The log-likelihood, as statsmodels' WLS and GLM count it.
+
+        For the Gaussian family the noise is taken as even, and as correlated between responses.
+        """
+        used = self.model.case_weights > 0
+        y, mean, w = self.model.responses[used], self._fitted[used], self.model.case_weights[used]
+        if self._family.name != "gaussian":
+            return self._family.loglik(y, mean, w, float(self._dispersion[0]))
+        (n, q), residuals = y.shape, (y - mean) * np.sqrt(w)[:, None]
+        spread = np.linalg.slogdet(residuals.T @ residuals / n)[1]
+        return float(q * np.log(w).sum() - n * (q * (np.log(2 * np.pi) + 1) + spread)) / 2
 
     @property
     def aic(self) -> float:
-        """Akaike's criterion under even normal noise, comparable with statsmodels' OLS and WLS."""
-        n, q, weights = self.nobs, len(self.fit.yb), self.model.case_weights
-        covariance = self._residuals.T @ (self._residuals * weights[:, None]) / n
-        deviance = n * (q * (np.log(2 * np.pi) + 1) + np.linalg.slogdet(covariance)[1])
-        return float(deviance + q * (2 * self._posterior.edf - np.log(weights[weights > 0]).sum()))
+        """Akaike's criterion. As in statsmodels, `scale` does not count as a parameter."""
+        return 2 * self._parameter_count - 2 * self.llf
+
+    @property
+    def bic(self) -> float:
+        """Schwarz's criterion, with the parameters of `aic`."""
+        return float(np.log(self.nobs)) * self._parameter_count - 2 * self.llf
 
     def cov_params(self) -> pd.DataFrame:
         """Return the covariance of `params`.
@@ -106,7 +148,7 @@ class JointStatistics(FittedModel):
         DataFrame
             ``lower`` and ``upper``, indexed by term and predictor.
         """
-        params, margin = self.params, _quantile(alpha, self.df_resid) * self.bse
+        params, margin = self.params, self._quantile(alpha) * self.bse
         return pd.DataFrame({"lower": params - margin, "upper": params + margin})
 
     def get_prediction(
@@ -123,9 +165,12 @@ class JointStatistics(FittedModel):
         ----------
         new : DataFrame, mapping or array-like, optional
             The rows, by default the training rows.
-        weights : float or array-like, optional
-            The rows' case weights, which only prediction intervals use. By default they are the
-            fit's for the training rows, and 1 for new ones.
+        weights : float, array-like or str, optional
+            The rows' case weights or their column, which only prediction intervals use; for the
+            binomial family, the numbers of trials. By default the fit's column of weights, if
+            the rows have it, and otherwise 1.
+        offset : array-like or str, optional
+            The new rows' offset, if the fit's was given as an array.
         context : mapping, optional
             Variables and functions that replace those of the fit.
 
@@ -134,112 +179,100 @@ class JointStatistics(FittedModel):
         Prediction
             With ``summary_frame()``.
         """
-        posterior, rows = self._posterior, self.model.rows(new, context, offset)
-        if weights is None and new is None:
-            weights = self.model.case_weights
-        with np.errstate(divide="ignore"):  # a row of weight 0 could be anywhere
-            spread = 1 / np.sqrt(_checked_weights(weights, len(rows.x)))
-        noise = posterior.noise_deviation(rows.x)
-        np.multiply(noise, spread[:, None], out=noise, where=noise > 0)
-        mean, error = self.fit.predict(rows.x), posterior.mean_error(rows.x)
-        return Prediction(
-            self.model, rows, self.df_resid, mean, error, noise, self._is_outside(rows.x)
-        )
+        df, rows = self._df_resid, self.model.rows(new, context, offset)
+        weights = row_weights(self.model, new, rows, weights, context)
+        return Prediction(self.model, self.fit, rows, weights, df)
+
+    @property
+    def _family(self) -> Family:
+        return self.fit.family
+
+    @property
+    def _kinds(self) -> tuple[str, ...]:
+        return self.fit.kinds
+
+    @property
+    def _searched_size(self) -> int | None:
+        if self.model.options.nterms is not None or self.model.options.average:
+            return self.model.options.nterms
+        found = [kind for kind, at in zip(self._kinds, self.fit.origins, strict=True) if at < 0]
+        return len(found) if set(found) == {"ridge"} else None
 
     @property
     def _posterior(self) -> Posterior:
-        if self.fit.posterior is not None:
-            return self.fit.posterior
-        if not self.nterms:
-            raise UnavailableError("the response is constant, so there is nothing to infer")
-        raise UnavailableError(
-            "an averaged model has no standard errors or degrees of freedom: use "
-            "bootstrap().predict() for intervals, or update(average=None) for a single fit"
-        )
+        return posterior_of(self.fit)
+
+    @property
+    def _df_resid(self) -> float:
+        return self.nobs - model_df(self.fit)
+
+    @property
+    def _parameter_count(self) -> float:
+        free = len(self.fit.yb) - (self._family.name == "multinomial")  # its shares sum to 1
+        return free * (self.nobs - self.df_resid) + self._family.learns
+
+    @property
+    def _pearson(self) -> Floats:
+        variance = self._family.variance(self._fitted)
+        return self._residuals * np.sqrt(self.model.case_weights[:, None] / variance)
+
+    @property
+    def _dispersion(self) -> Floats:
+        return (self._pearson**2).sum(axis=0) / max(self._df_resid, 1.0)
 
     @cached_property
     def _direction_root(self) -> Floats:
+        self._refuse_average("standard errors of its directions")
         return self._posterior.direction_root()
+
+    def _slopes(self, origin: int) -> dict[str, pd.DataFrame]:
+        """By response, a ``linear()`` term's ``coef`` and ``se``; classes against the first."""
+        columns, names = (
+            list(self.model.data.design.fixed[origin].columns),
+            self.model.response_names,
+        )
+        slopes, root = np.zeros((len(names), len(columns))), np.zeros((len(names), len(columns), 1))
+        for m in np.flatnonzero(np.equal(self.fit.origins, origin)).tolist():
+            term = self.fit.terms[m]
+            rise = term.curve.derivative(term.curve.x[0]) * term.direction[columns]
+            slopes += np.outer(self._betas[:, m], rise)
+            root = root + self._posterior.slope_root(m)[:, columns]
+        if self._family.name == "multinomial":
+            slopes, root = slopes[1:] - slopes[0], root[1:] - root[0]
+            names = [f"{name} against {names[0]}" for name in names[1:]]
+        index = [self.model.exog_names[j] for j in columns]
+        return {
+            name: pd.DataFrame({"coef": coef, "se": se}, index)
+            for name, coef, se in zip(names, slopes, np.hypot.reduce(root, axis=2), strict=True)
+        }
 
     def _root(self, m: int) -> Floats:
         return np.split(self._direction_root, self.nterms)[m]
 
-    def _is_outside(self, x: Floats) -> Bools:
-        """Rows with a predictor, or a projection, beyond the range of the fitted rows."""
-        fitted = self.model.exog[self.model.case_weights > 0]
-        seen, asked = (np.hstack([rows, self.fit.projections(rows).T]) for rows in (fitted, x))
-        return ((asked < seen.min(axis=0)) | (asked > seen.max(axis=0))).any(axis=1)
+    def _deviance_at(self, mean: Floats) -> float:
+        rows = self.model.plan.rows
+        return mean_deviance(self._family, rows, mean) * float(rows.w.sum())
 
     def _band(self, m: int, projections: Floats) -> Floats:
-        posterior, curve = self._posterior, ridges.spline(self.fit.terms[m - 1])
-        fitted = self.fit.projections(self.model.exog)[m - 1]
-        centre = weighted_mean(curve.basis(fitted), self.model.case_weights)
-        # The published curve is the working one over this factor, less a constant.
-        working = ridges.spline(posterior.working.terms[m - 1])
-        factor = np.ptp(working.coefficients) / np.ptp(curve.coefficients)
-        error = posterior.curve_error(m - 1, curve.basis(projections) - centre)
-        return _quantile(0.05, self.df_resid) * error / max(factor, 1e-100)
+        fitted, weights = self._projections[m - 1], self.model.case_weights
+        error = self._posterior.curve_error(m - 1, projections, fitted, weights)
+        return self._quantile(0.05) * error
 
+    def _quantile(self, alpha: float) -> float:
+        """The multiple of a standard error that is half of an interval."""
+        from scipy.special import stdtrit
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Prediction:
-    """What ``get_prediction`` returns. Rows and responses are labelled as by ``predict``."""
+        return float(-stdtrit(self._df_tests, checks.significance("alpha", alpha) / 2))
 
-    _model: PPRModel
-    _rows: ModelData | NewRows
-    _df: float
-    _mean: Floats
-    _error: Floats
-    _noise: Floats
-    _outside: Bools
+    def _pvalue(self, tvalues: Floats) -> Floats:
+        from scipy.special import stdtr
+
+        return 2 * stdtr(self._df_tests, -np.abs(tvalues))
 
     @property
-    def predicted_mean(self) -> Any:
-        """The predictions."""
-        return self._model.by_response(self._mean.copy(), self._rows)
-
-    @property
-    def se_mean(self) -> Any:
-        """Their standard errors."""
-        return self._model.by_response(self._error.copy(), self._rows)
-
-    def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Tabulate the predictions and their intervals.
-
-        Parameters
-        ----------
-        alpha : float, default 0.05
-            One minus the level.
-
-        Returns
-        -------
-        DataFrame
-            ``mean``, ``mean_se``, the confidence interval ``mean_ci_lower`` to ``mean_ci_upper``,
-            and the prediction interval ``obs_ci_lower`` to ``obs_ci_upper``; for several responses,
-            under each one's name. ``extrapolated`` is True where a predictor or a projection lies
-            outside the training range: the intervals do not hold there.
-        """
-        mean, error, quantile = self._mean, self._error, _quantile(alpha, self._df)
-        near, far = quantile * error, quantile * np.hypot(error, self._noise)
-        table = np.stack([mean, error, mean - near, mean + near, mean - far, mean + far], axis=-1)
-        frame = self._model.tabulate(table, _STATISTICS, self._rows)
-        outside = np.asarray(self._rows.wrap(self._outside.astype(float))) == 1
-        frame[("extrapolated", "") if mean.shape[1] > 1 else "extrapolated"] = outside
-        return frame
-
-    def __repr__(self) -> str:
-        return repr(self.summary_frame())
-
-
-def _quantile(alpha: float, df: float) -> float:
-    """The multiple of a standard error that is half of an interval."""
-    from scipy.special import stdtrit
-
-    return float(-stdtrit(max(df, 1.0), checks.significance("alpha", alpha) / 2))
-
-
-def _checked_weights(weights: Any, n: int) -> Floats:
-    values = np.ravel(as_numbers(1.0 if weights is None else weights, "weights"))
-    if len(values) not in (1, n) or not (np.isfinite(values) & (values >= 0)).all():
-        raise checks.invalid("weights", f"one number or {n}, finite and not negative", weights)
-    return values
+    def _df_tests(self) -> float:
+        """Clusters, and not their rows, are the independent evidence."""
+        df, groups = self._df_resid, self.model.sample.groups
+        if self.model.cov_type == "cluster" and groups is not None:
+            df = min(df, len(np.unique(groups)) - 1)
+        return max(df, 1.0)

@@ -12,9 +12,10 @@ from pypoly._core import checks
 from pypoly._core.moments import standardised
 from pypoly._core.parallel import run_jobs
 from pypoly._core.types import Bools, Ints
-from pypoly.errors import DataError, UnavailableError
+from pypoly.errors import DataError
 from pypoly.pursuit.directions import Geometry
 from pypoly.pursuit.fitted import FittedModel
+from pypoly.pursuit.joint import JointFit
 from pypoly.pursuit.methods import FitPlan
 from pypoly.pursuit.resampling.units import group_codes, stretches
 from pypoly.pursuit.stagewise.curve import PointCurve
@@ -50,8 +51,7 @@ class Bootstrap:
         """
         from scipy.optimize import linear_sum_assignment
 
-        if self.results.model.options.average:
-            raise UnavailableError("an averaged model has no directions to compare; use predict()")
+        self.results._refuse_average("directions to compare")
         results, x = self.results, self.results.model.exog
         original, directions = standardised(results._projections.T)[0], results._directions
         draws = np.full((len(self.refits), *directions.shape), np.nan)
@@ -189,7 +189,12 @@ def _alike(fit: Fit, refit: Fit) -> Bools:
 
 def _roles(fit: Fit) -> list[Any]:
     """Each term's kind, its place in the formula and, for a curve, its predictor."""
-    return ["ridge"] * len(fit.terms)
+    if not isinstance(fit, JointFit):
+        return ["ridge"] * len(fit.terms)
+    return [
+        (kind, origin, np.abs(term.direction).argmax() if kind == "curve" else None)
+        for kind, origin, term in zip(fit.kinds, fit.origins, fit.terms, strict=True)
+    ]
 
 
 def _tails(alpha: float) -> list[float]:
