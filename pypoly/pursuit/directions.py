@@ -29,11 +29,15 @@ class Geometry:
         values = direction[:, None] if root is None else np.column_stack([direction, root])
         values = values * self.spread[:, None]
         used = np.flatnonzero(values.any(axis=1))
+        correlation = self._correlation[np.ix_(used, used)]
+        null = _null(correlation)
         if len(used) < self._rows:  # or else every column depends on the others
-            values[used] = _against_first(values[used], _null(self._correlation[used][:, used]))
+            values[used] = _against_first(values[used], null)
         values /= np.hypot.reduce(values[:, 0]) or 1.0
-        unit, change = values[:, 0], values[:, 1:]
-        return unit, np.linalg.norm(change - np.outer(unit, unit @ change), axis=1)
+        errors = np.zeros(len(values))
+        if root is not None and (turns := len(used) - null.shape[1] - 1) > 0:
+            errors[used] = _errors(values[used, 0], values[used, 1:], correlation, turns)
+        return values[:, 0], errors
 
     def pinned(self, directions: Floats, references: Floats) -> Floats:
         """Unit `directions`, in rows, with their unidentified parts taken from `references`.
@@ -47,6 +51,19 @@ class Geometry:
         wanted, found = (np.linalg.norm(part, axis=1) for part in (references - shared, own))
         pinned = own * (wanted / np.where(found > 0, found, np.nan))[:, None] + shared
         return np.where(self.spread > 0, pinned, np.nan)
+
+
+def _errors(direction: Floats, root: Floats, correlation: Floats, turns: int) -> Floats:
+    """The entries' standard errors, as if the term's size were uncertain too.
+
+    At a fixed length an entry that dominates could hardly vary, however weak its term. So the size
+    gets the mean variance of the `turns` ways to turn; for a straight term, that gives the errors
+    of least squares.
+    """
+    normal = correlation @ direction / (direction @ correlation @ direction)
+    turning = root - np.outer(direction, normal @ root)
+    size = np.sum(turning * (correlation @ turning)) / (direction @ correlation @ direction) / turns
+    return np.sqrt(np.sum(turning**2, axis=1) + max(size, 0.0) * direction**2)
 
 
 def _null(correlation: Floats) -> Floats:

@@ -218,6 +218,8 @@ class PPRModel:
             if self.cov_type == "cluster" and self.groups is None:
                 raise ArgumentError('cov_type="cluster" needs groups, which label the clusters')
             options = dataclasses.replace(options, family=self.family, cov_type=self.cov_type)
+        elif self.offset is not None:
+            raise ArgumentError('an offset needs method="joint"')
         y, w = self._prepared
         rows = Sample(self.exog, y, w, self.response_weights, self.offset, self.groups)
         return FitPlan(rows, options, design.fixed, design.free)

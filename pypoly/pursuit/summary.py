@@ -22,8 +22,13 @@ _WIDTH = 78
 _MOST_VARIABLES = 25
 _MOST_ENTRIES = 12  # of a direction
 _MOST_COLUMNS = 6
+_ROUNDING = 1e-12
 _FEW_DEGREES = 5.0  # of freedom left, below which the summary doubts its own intervals
 _NOUNS = {"linear": "line", "curve": "curve", "ridge": "ridge"}
+_TESTS = "A variable's test is that it has no effect at all; it allows for the search."
+_AVERAGE = "An average's terms have no meaning one by one."
+_DIRECTIONS = "A direction's tests take its term as real, and a factor's first level as 0."
+_ROUGH = "The model nearly interpolates the data, so its intervals are rough."
 _RESCALED = (
     "This is not R's fit: the weights or columns were rescaled, because R's own left over twice "
     "the residual sum of squares."
@@ -69,10 +74,11 @@ def of_joint(results: JointStatistics, variables: pd.DataFrame | None) -> Summar
     if variables is None:
         constant = [] if results.nterms else ["The response is constant."]
         return _assemble(results, facts | {"R-squared": f"{results.rsquared:.3f}"}, {}, constant)
-    tables, notes = _variables(variables), _remarks(results, variables)
+    tables, notes = _variables(variables), [_TESTS, _AVERAGE] if average else [_TESTS]
     if not average:
-        tables = _size(results) | tables | _coefficients(results) | _terms(results)
-        tables |= _directions(results)
+        directions = _directions(results)
+        tables = _size(results) | tables | _coefficients(results) | _terms(results) | directions
+        notes += [_DIRECTIONS] * bool(directions) + [_ROUGH] * (results.df_resid < _FEW_DEGREES)
     return _assemble(results, facts | _fit_facts(results), tables, notes)
 
 
@@ -112,18 +118,21 @@ def _fit_facts(results: JointStatistics) -> dict[str, Any]:
 
 
 def _size(results: JointStatistics) -> Tables:
-    """The terms by kind, over the criterion of each size that the search compared."""
+    """The terms by kind, over the nearest of the sizes that were compared."""
     counts = Counter(results._kinds)
-    parts = [
-        f"{counts[kind]} {noun}{'s' * (counts[kind] > 1)}"
-        for kind, noun in _NOUNS.items()
-        if counts[kind]
-    ]
-    found, criteria = ", ".join(parts) or "no terms", pd.Series(results.fit.criteria, dtype=float)
-    if results.model.options.nterms is not None or not results.model.data.design.free:
-        return {f"Size: {found}, as asked for": pd.DataFrame()}
-    table = (criteria - criteria.min()).sort_index().rename("{} terms".format).to_frame("excess")
-    return {f"Size: {found}, where the criterion is least": _across(table.map("{:.1f}".format))}
+    found = ", ".join(_count(counts[kind], noun) for kind, noun in _NOUNS.items() if counts[kind])
+    if (
+        results.fit.criteria
+        and results.model.options.nterms is None
+        and results.model.data.design.free
+    ):
+        row = pd.Series(results.fit.criteria, name="criterion").sort_index().map("{:+.1f}".format)
+        reason = "where the search's criterion is least"
+    else:
+        row, reason = results.gofn.rename("deviance").map("{:#.5g}".format), "as asked for"
+    nearest = np.argsort(np.abs(row.index - results.nterms), kind="stable")[:_MOST_COLUMNS]
+    table = row.iloc[np.sort(nearest)].rename(lambda size: _count(size, "term")).to_frame().T
+    return {f"Size: {found or 'no terms'}, {reason}": table}
 
 
 def _variables(variables: pd.DataFrame) -> Tables:
@@ -161,7 +170,8 @@ def _terms(results: JointStatistics) -> Tables:
     )
     tables = {"Terms": formatted(table, {"beta": "#.4g", "edf": ".1f"})}
     if 1 < len(names) <= _MOST_COLUMNS:
-        each = pd.DataFrame(betas.T, results._term_names, names)
+        real = np.abs(betas) > _ROUNDING * np.abs(betas).max(axis=1, keepdims=True)
+        each = pd.DataFrame(np.where(real, betas, 0.0).T, results._term_names, names)
         tables["Coefficients of the terms (beta)"] = each.map("{:#.4g}".format)
     return tables
 
@@ -203,18 +213,8 @@ def _tests(results: JointStatistics, entries: pd.DataFrame) -> pd.DataFrame:
     return formatted(table, {name: form for name, (_, form) in columns.items()})
 
 
-def _remarks(results: JointStatistics, variables: pd.DataFrame) -> list[str]:
-    notes = ["A variable's test is of its having no effect at all, and allows for the search."]
-    if results.model.options.average:
-        return [*notes, "An average's terms have no meaning one by one."]
-    if _directions(results):
-        notes.append(
-            "A direction's tests take its term as real. A factor's entries are differences from "
-            "its first level."
-        )
-    if results.df_resid < _FEW_DEGREES:
-        notes.append("The model nearly interpolates the data, so its intervals are rough.")
-    return notes
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def _among(most: int, count: int, superlative: str) -> str:

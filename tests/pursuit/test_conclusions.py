@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 
 from pypoly import PypolyError, ppr
 from pypoly.pursuit import effects
@@ -47,11 +48,20 @@ def test_the_first_factor_is_tested_by_its_differences(fit):
     assert coded.tvalues.iloc[1] == pytest.approx(fit.tvalues["term 1", "fr"], rel=0.1)
 
 
+def test_an_entry_that_dominates_is_no_surer_than_its_term():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(2000, 3)) @ [[1, 0.6, 0], [0, 0.8, 0], [0, 0, 1e-3]]
+    y = 0.2 * x[:, 0] + random.normal(size=2000)
+    fit = ppr("y ~ linear(a, b, c)", dict(zip("abcy", [*x.T, y], strict=True)), method="joint")
+    np.testing.assert_allclose(fit.tvalues, sm.OLS(y, sm.add_constant(x)).fit().tvalues[1:], 0.05)
+
+
 def test_tests_are_computed_once(frame, monkeypatch):
     calls, original = [], effects.anova
     monkeypatch.setattr(effects, "anova", lambda *given: calls.append(1) or original(*given))
     fit = ppr(FORMULA, frame, method="joint", nterms=1)
-    fit.anova()["pvalue"] = 2.0
+    table = fit.anova()
+    table["pvalue"] = 2.0
     fit.summary()
     assert fit.anova()["pvalue"].max() <= 1
     assert len(calls) == 1
@@ -73,7 +83,7 @@ def test_groups_make_the_errors_clustered():
     frame = pd.DataFrame({"x": random.normal(size=40)[firm], "firm": firm})
     frame["y"] = frame["x"] + random.normal(size=40)[firm] + 0.1 * random.normal(size=400)
     rows = ppr("y ~ linear(x)", frame, method="joint")
-    firms, series = rows.update(groups="firm"), rows.update(cov_type="HAC", maxlags=30)
+    firms, series = rows.update(groups="firm"), rows.update(cov_type="HAC", maxlags=15)
     errors = [each.get_margeff().margeff_se.item() for each in (rows, firms, series)]
     assert errors[1] / errors[0] == pytest.approx(np.sqrt(10), rel=0.2)
     assert errors[2] / errors[0] == pytest.approx(np.sqrt(10), rel=0.35)

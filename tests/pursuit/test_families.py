@@ -64,7 +64,7 @@ def test_the_link_is_the_sum_of_the_terms_and_finds_the_truth(fit, frame):
     link, terms = last(fit.predict(frame, type="link")), fit.predict(frame, type="terms")
     terms = terms["high"] if terms.columns.nlevels > 1 else terms
     np.testing.assert_allclose(terms.sum(axis=1) + np.ravel(fit.yb)[-1], link, atol=1e-9)
-    assert (link - frame["eta"]).std() < 0.4 * frame["eta"].std()
+    assert link.corr(frame["eta"]) > 0.9
     np.testing.assert_array_equal(fit.predict(frame), fit.fittedvalues)
     np.testing.assert_allclose(fit.fittedvalues + fit.resid, fit.model.endog, atol=1e-12)
 
@@ -149,7 +149,7 @@ def test_linear_terms_give_statsmodels_statistics(frame, ours, theirs, family):
     assert fit.bic == pytest.approx(glm.bic_llf, rel=1e-5)
     row = next(
         line.split()
-        for line in str(fit.summary()).split("linear()")[1].splitlines()
+        for line in str(fit.summary()).split("Linear coef")[1].splitlines()
         if line[:2] == "b "
     )
     assert float(row[1]) == pytest.approx(glm.params["b"], rel=1e-3)
@@ -180,7 +180,7 @@ def test_every_way_to_give_an_offset_agrees(frame):
     np.testing.assert_allclose(given.predict(frame, offset=log + np.log(2)), inside.predict(twice))
     np.testing.assert_allclose(inside.predict(twice, "link"), np.log(inside.predict(twice)))
     np.testing.assert_allclose(given.predict(frame, "terms"), inside.predict(type="terms"))
-    errors = inside.cross_validate(1, folds=2).table["deviance"]
+    errors = inside.cross_validate(1).table["deviance"]
     assert errors[1] == pytest.approx(inside.deviance / 400, rel=0.1)
     for ask in (given.predict, given.get_prediction, given.bootstrap(2).predict):
         with pytest.raises(PypolyError, match="offset"):

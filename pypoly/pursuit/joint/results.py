@@ -18,8 +18,6 @@ from pypoly.pursuit.joint.inference.posterior import Posterior
 from pypoly.pursuit.methods import mean_deviance
 from pypoly.pursuit.prediction import Prediction, row_weights
 
-_EXACT = 1e-14  # a standard error that is only rounding
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class JointStatistics(FittedModel):
@@ -51,7 +49,7 @@ class JointStatistics(FittedModel):
         factor are compared with its first level. NaN for an entry that is not estimated.
         """
         coef, se = self._standard["coef"], self._standard["se"]
-        return (coef / se.where(se > _EXACT)).rename("tvalues")
+        return (coef / se.where(se > 0)).rename("tvalues")
 
     @property
     def pvalues(self) -> pd.Series:
