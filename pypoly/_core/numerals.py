@@ -18,7 +18,7 @@ _LOW = 2**32 - 1
 _PLUS, _MINUS, _POINT, _ZERO, _A, _E, _P, _X, _CAPITAL_A = b"+-.0aepxA"
 _LOWER = 32  # the bit that makes a letter lower case
 _INFINITY, _NAN = tuple(b"infinity"), tuple(b"nan")
-_TENS = tuple(10**power for power in range(17))
+_TENS = tuple(10**power for power in range(19))
 
 
 def read_number(text: str) -> float:
@@ -71,6 +71,10 @@ def _unsigned(text: Any, at: int, stop: int, point: int) -> tuple[int, float]:
     high, low, exponent = number
     if not high and not (low and (decimals or power)):
         return kind, float(low)
+    if base == 10 and high < 2**21 and 0 < decimals - power < len(_TENS):
+        quotient, certain = _divided(float((high << 32) + low), float(_TENS[decimals - power]))
+        if certain:
+            return kind, quotient
     if base == 16:
         return kind, _double(_rounded(high, low, exponent + power - 4 * decimals))
     return kind, _double(_scaled(_rounded(high, low, exponent), digits, power - decimals))
@@ -123,6 +127,23 @@ def _with_digit(number: Extended, base: int, digit: int) -> Extended:
         return high, low, exponent
     up, down = max(exponent, 0), min(exponent, 0)
     return _rounded(high << up, (low << up) + (digit << -down), down)
+
+
+@inlined
+def _divided(whole: float, scale: float) -> tuple[float, bool]:
+    """The quotient of two doubles, and whether it is so far from a tie that R's must equal it."""
+    quotient = whole / scale
+    (q, q_rest), (s, s_rest) = _halves(quotient), _halves(scale)
+    left_over = whole - q * s - q * s_rest - q_rest * s - q_rest * s_rest
+    return quotient, quotient + 1.002 * left_over / scale == quotient
+
+
+@inlined
+def _halves(value: float) -> tuple[float, float]:
+    """Two parts of 26 bits each, whose products are exact (Dekker's split)."""
+    spread = (2**27 + 1) * value
+    leading = spread - (spread - value)
+    return leading, value - leading
 
 
 @inlined

@@ -1,0 +1,107 @@
+"""The type that R gives a column of fields, and its values."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pypoly._core.jit import inplace_kernel
+from pypoly._core.numerals import BLANK, DOUBLE, INTEGER, TEXT, read_field
+from pypoly._core.types import Bools, Floats, Ints
+from pypoly.r.columns import with_gaps
+
+WIDTH = 32  # bytes to a cell, where pandas is to make no Python strings
+_MISSING = TEXT + 1  # one of `na_strings`
+
+
+@dataclass(frozen=True, eq=False)
+class Fields:
+    """A column's fields, each with what it is when taken alone."""
+
+    cells: np.ndarray  # `WIDTH` bytes each, or codes of the `labels`
+    labels: np.ndarray | None
+    kinds: np.ndarray
+    values: Floats
+
+    @classmethod
+    def of(cls, column: np.ndarray, dec: str, na_strings: list[str]) -> "Fields":
+        """Read each cell of a column of strings or of bytes as a number, if it is one."""
+        if column.dtype != object:
+            bounds = np.arange(0, column.nbytes + 1, WIDTH)
+            return cls(column, None, *_read(column.view(np.uint8), bounds, dec, na_strings))
+        codes, labels = pd.factorize(column)
+        encoded = list(map(str.encode, labels.tolist()))
+        kinds, values = _read(*_joined(encoded), dec, na_strings)
+        return cls(codes, labels, kinds[codes], values[codes])
+
+    @cached_property
+    def blank(self) -> Bools:
+        return self.kinds == BLANK
+
+    @cached_property
+    def numbers(self) -> Bools:
+        return (self.kinds == INTEGER) | (self.kinds == DOUBLE)
+
+    @cached_property
+    def words(self) -> Bools:
+        return self.kinds == TEXT
+
+    def cell(self, row: int | np.integer) -> str:
+        """A field's text, or its start."""
+        cell = self.cells[row]
+        return cell.decode(errors="ignore") if self.labels is None else self.labels[cell]
+
+    def is_settled(self) -> bool:
+        """False for cells of one width, if one is a word or may have been cut short."""
+        if self.labels is not None:
+            return True
+        return not (self.words.any() or self.cells.view(np.uint8)[WIDTH - 1 :: WIDTH].any())
+
+    def typed(self, rows: Bools | slice) -> Any:
+        """The rows as the first of logical, integer and double that fits; None if they are text."""
+        missing = ~(self.numbers | self.words)
+        if missing.all():
+            return with_gaps(~missing[rows], missing[rows])
+        if self.words.any():
+            assert self.labels is not None
+            true, false = (np.isin(self.labels, [w, w[0]])[self.cells] for w in ("TRUE", "FALSE"))
+            return with_gaps(true[rows], missing[rows]) if (true | false | missing).all() else None
+        if (self.kinds == DOUBLE).any():
+            return self.values[rows]
+        return with_gaps(np.where(missing, 0, self.values)[rows], missing[rows])
+
+    def text(self, na_strings: list[str]) -> Any:
+        """A column that has `labels`, as text."""
+        labels = pd.Series(self.labels, dtype=str)
+        return labels.mask(labels.isin(na_strings)).array.take(self.cells)
+
+
+def _joined(cells: list[bytes]) -> tuple[np.ndarray, Ints]:
+    return np.frombuffer(b"".join(cells), np.uint8), np.cumsum([0, *map(len, cells)])
+
+
+def _read(text: np.ndarray, bounds: Ints, dec: str, na_strings: list[str]) -> tuple[Any, Floats]:
+    kinds, values = np.empty(len(bounds) - 1, np.uint8), np.empty(len(bounds) - 1)
+    text.flags.writeable = False  # so that the kernel is compiled for one type
+    gaps = _joined([word.encode() for word in na_strings if word.strip()])
+    _read_all(text, bounds, ord(dec), *gaps, kinds, values)
+    return kinds, values
+
+
+@inplace_kernel
+def _read_all(
+    text: Any, bounds: Ints, point: int, gaps: Any, gap_bounds: Ints, kinds: Any, values: Floats
+) -> None:
+    for i in range(len(kinds)):
+        start = stop = bounds[i]
+        while stop < bounds[i + 1] and text[stop]:  # cells of one width are padded with zeros
+            stop += 1
+        kinds[i], values[i] = read_field(text, start, stop, point)
+        for k in range(len(gap_bounds) - 1):
+            same = stop - start == gap_bounds[k + 1] - gap_bounds[k]
+            for j in range(stop - start if same else 0):
+                same &= text[start + j] == gaps[gap_bounds[k] + j]
+            if same:
+                kinds[i], values[i] = _MISSING, np.nan
