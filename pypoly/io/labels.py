@@ -11,6 +11,7 @@ import fractions
 import re
 import uuid
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -108,8 +109,7 @@ def _spaced(index: pd.Index, freq: str) -> pd.Index:
 
 def _arrow_name(dtype: Any) -> list[Any]:
     """The function of pyarrow that makes this type, and its arguments."""
-    import pyarrow as pa
-
+    pa = import_module("pyarrow")
     if pa.types.is_dictionary(dtype):
         types = [_arrow_name(dtype.index_type), _arrow_name(dtype.value_type)]
         return ["dictionary", *types, bool(dtype.ordered)]
@@ -121,8 +121,7 @@ def _arrow_name(dtype: Any) -> list[Any]:
 
 
 def _arrow_type(maker: str, *arguments: Any) -> Any:
-    import pyarrow as pa
-
+    pa = import_module("pyarrow")
     if not re.fullmatch(r"dictionary|decimal\d+|timestamp|type_for_alias", maker):
         raise ValueError(f"{maker} makes no Arrow type")
     return getattr(pa, maker)(*(_arrow_type(*a) if isinstance(a, list) else a for a in arguments))

@@ -7,20 +7,22 @@ from typing import Any
 from pypoly._core import checks
 from pypoly.errors import LoadError
 from pypoly.io import container, schema
+from pypoly.r import objects
 
 # For each part of the schema, a module whose import binds all its records.
 HOMES = {
     "data": "pypoly.formula",
-    "pursuit": "pypoly.pursuit.api",
-    "joint": "pypoly.pursuit.api",
+    "pursuit": "pypoly.pursuit.imported",
+    "joint": "pypoly.pursuit.results",
     "components": "pypoly.components.api",
 }
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Open a model written by ``save``.
+    """Open a model written by ``save``, or a ``ppr`` fit that R saved with ``saveRDS``.
 
-    The file holds JSON and arrays only, so opening it runs no code from it.
+    Nothing in the file is run. R does not save a fit's data, so what needs them, such as
+    ``bootstrap``, comes after ``update(data=...)``.
 
     Parameters
     ----------
@@ -35,9 +37,16 @@ def load(path: str | os.PathLike[str]) -> Any:
     Raises
     ------
     LoadError
-        If the file is damaged, is not a model, or comes from a newer pypoly.
+        If the file is damaged, is not a model, comes from a newer pypoly, or has a formula of R's
+        that pypoly cannot replay.
     """
     with checks.path("path", path).open("rb") as file:
+        if file.peek().startswith(objects.MAGIC):
+            from pypoly.io.r_fit import read_fit
+
+            content = file.read()
+            with objects.reading(path, LoadError):
+                return read_fit(content)
         stored = container.read_stored(file)
     for part in schema.parts(stored):
         import_module(HOMES[part])
