@@ -8,12 +8,11 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
 from pypoly._core.cache import KernelCache
+from pypoly._core.compilers import KernelCompiler, PartCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,10 +33,10 @@ def inplace_kernel(function: Function) -> Function:
     return cast(Function, _Kernel(function, _nrt=False))
 
 
-def subkernel(function: Function, **options: bool) -> Function:
+def subkernel(function: Function, forceinline: bool = False) -> Function:
     """Compile a function that only kernels call. It is cached inside them, and builds faster."""
     register = numba.extending.register_jitable(
-        no_cpython_wrapper=True, pipeline_class=_PartCompiler, **_OPTIONS, **options
+        no_cpython_wrapper=True, pipeline_class=PartCompiler, forceinline=forceinline, **_OPTIONS
     )
     return cast(Function, register(function))
 
@@ -50,7 +49,7 @@ def inlined(function: Function) -> Function:
 class _Kernel(CPUDispatcher):
     def __init__(self, function: Callable[..., Any], **options: bool) -> None:
         options = {"nopython": True, "nogil": True, **cast(Any, _OPTIONS), **options}
-        super().__init__(function, targetoptions=options)
+        super().__init__(function, targetoptions=options, pipeline_class=KernelCompiler)
         # With no source to read, or no folder to write to, every process compiles for itself.
         with contextlib.suppress(Exception):
             self._cache = KernelCache(function)
@@ -114,25 +113,3 @@ def _compiler_settings() -> Iterator[None]:
         numba.config.DISABLE_JIT = disabled
         if collecting:
             gc.enable()
-
-
-class _PartLibrary(JITCodeLibrary):
-    """A subkernel's code. Numba would optimise and assemble it alone, and again in each caller."""
-
-    def _optimize_functions(self, ll_module: Any) -> None:
-        ll_module.data_layout = self._codegen._data_layout
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
-class _PartCompiler(Compiler):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        context = self.state.targetctx
-        self.state.library = _PartLibrary(context.codegen(), "subkernel")
-        # Numba wants a built-in function as the entry point, but uses it only as a key.
-        self.state.targetctx = context.subtarget(get_executable=lambda *_: object().__dir__)

@@ -32,7 +32,7 @@ def fit_stagewise_sizes(
     sample: Sample, smoother: Smoother, sizes: Sequence[Size], *, optlevel: int, trace: bool = False
 ) -> list[Fit]:
     """`fit_stagewise` for each pair of `nterms` and `max_terms`, doing their common work once."""
-    if not _response_varies(sample):
+    if not response_varies(sample):
         return [Fit((), weighted_mean(sample.y, sample.w), 0.0, {0: 0.0})] * len(sizes)
     x, w = as_columns(sample.x).T, usable_weights(sample.w)
     low, high = x.min(axis=0), x.max(axis=0)
@@ -97,7 +97,7 @@ def _level_units(low: Floats, high: Floats) -> _Units | None:
     return _Units(low + reach, exponents.astype(np.int64))
 
 
-def _response_varies(sample: Sample) -> bool:
+def response_varies(sample: Sample) -> bool:
     least, most = _RESPONSE_RANGE
     widest = 0.0
     for y, weight in zip(sample.y.T, sample.ww, strict=True):
@@ -108,3 +108,6 @@ def _response_varies(sample: Sample) -> bool:
     if 0 < widest < least:
         raise DataError(f"the response varies by less than {least:g}: rescale it")
     return widest > 0
+
+
+_response_varies = response_varies
