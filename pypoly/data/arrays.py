@@ -1,5 +1,7 @@
 """Predictors and responses that are given as they stand, in arrays or tables."""
 
+import collections
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -78,9 +80,9 @@ class ArrayRecipe:
         """The columns by their labels wherever those can be matched, and otherwise in order."""
         labels = tuple(map(str, range(len(self.names)))) if self.numbered else self.names
         if tuple(table.names) != labels:
+            if all(key in table for key in self._keys):
+                return [table.position(key) for key in self._keys]
             if self.named and table.is_named:
-                return [table.position(name) for name in self.names]
-            if all(name in table for name in self.names):
                 return [table.position(name) for name in self.names]
             if self.numbered and any(label in table for label in labels):
                 return [table.position(label) for label in labels]
@@ -125,7 +127,7 @@ class ArrayRecipe:
 
     def sources(self) -> dict[str, tuple[int, ...]]:
         flags = {j: (flag,) for flag, j in enumerate(self.flagged, len(self.names))}
-        return {name: (j, *flags.get(j, ())) for j, name in enumerate(self._distinct_names())}
+        return {name: (j, *flags.get(j, ())) for j, name in enumerate(self._keys)}
 
     def inputs(self, x: Floats, raw: Mapping[str, Vector]) -> dict[str, Any]:
         columns = {}
@@ -134,14 +136,14 @@ class ArrayRecipe:
         return {name: to_input(vector) for name, vector in (columns | dict(raw)).items()}
 
     def variables(self, inputs: dict[str, Any], context: Context) -> dict[str, Vector]:
-        units = (self.units.get(j, "") for j in range(len(inputs)))
-        return {name: Vector("numeric", v, unit=next(units)) for name, v in inputs.items()}
+        pairs = enumerate(inputs.items())
+        return {name: Vector("numeric", v, unit=self.units.get(j, "")) for j, (name, v) in pairs}
 
-    def _distinct_names(self) -> tuple[str, ...]:
-        if len(set(self.names)) < len(self.names):
-            twice = next(name for name in self.names if self.names.count(name) > 1)
-            raise DataError(f"the data have more than one column named {twice!r}")
-        return self.names
+    @functools.cached_property
+    def _keys(self) -> tuple[str, ...]:
+        """The names, with its position after any that is repeated."""
+        counts = collections.Counter(self.names)
+        return tuple(f"{n} ({j})" if counts[n] > 1 else n for j, n in enumerate(self.names, 1))
 
 
 def array_design(x_names: tuple[str, ...], y_names: tuple[str, ...], named: bool) -> Design:

@@ -14,10 +14,11 @@ _HEADLESS = re.compile(r"Unnamed: \d+|_duplicated_\d+|")  # from pandas, and fro
 
 
 def warn_of_twins(levels: Sequence[str], name: str) -> None:
-    """Warn of two levels that differ only in case, spacing or a last full stop."""
+    """Warn of two levels that differ only in case, in what is invisible, or in a full stop."""
     first: dict[str, str] = {}
     for level in levels:
-        key = " ".join(unicodedata.normalize("NFKC", level).split()).rstrip(".")
+        key = " ".join(unicodedata.normalize("NFKC", level).split())
+        key = "".join(filter(str.isprintable, key)).rstrip(".")
         key = key if _GENOTYPE.fullmatch(key) else key.casefold()
         if first.setdefault(key, level) != level:
             twins = listing([first[key], level])
@@ -38,8 +39,8 @@ def empty_column(name: str, n: int) -> DataError:
             'makes; drop it, for example with .dropna(axis=1, how="all")'
         )
     return DataError(
-        f"{name!r} is missing in {n:,} of {n:,} rows; leave it out or, if the file's rows end in "
-        "a separator that its header lacks, read it with index_col=False"
+        f"{name!r} is missing in {n:,} of {n:,} rows; drop it from the data or, if the file's "
+        "rows end in a separator that its header lacks, read it with index_col=False"
     )
 
 

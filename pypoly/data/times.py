@@ -41,7 +41,8 @@ def parsed(text: Vector, layout: str = "ISO8601") -> Vector:
     except ValueError as error:
         raise DataError(f"{layout!r} is not a format of dates: {error}") from None
     for label in labels[moments.isna() & (labels != "")][:1]:
-        form = "2020-01-31" if layout == "ISO8601" else layout
+        usual = '2020-01-31; give its format, as in as.Date(x, "%d/%m/%Y")'
+        form = usual if layout == "ISO8601" else layout
         raise DataError(f"{text.subject} has the value {label!r}, which is not a date like {form}")
     distinct = from_pandas_times(moments.tz_convert(None), text.name)
     return distinct.holding(np.append(distinct.data, np.nan)[used.data])

@@ -14,7 +14,7 @@ from pypoly.formula.syntax import Node
 # A row of their result depends on other rows, so they cannot be computed again from fewer.
 _WHOLE_COLUMN = {"c", "rep", "rank", "cumsum"}
 _FACTOR_MAKERS = {"factor", "as.factor", "ordered", "as.ordered", "C", "interaction", "addNA"}
-_FACTOR_MAKERS |= {"as.character"}
+_FACTOR_MAKERS |= {"as.character", "droplevels"}
 
 
 def raw_nodes(variable: Node, constants: Container[str], inputs: Container[str]) -> list[Node]:

@@ -103,14 +103,24 @@ def sides(formula: str) -> tuple[Node | None, Node]:
 def dot_exclusions(formula: str, own: tuple[str, ...]) -> frozenset[str] | None:
     """What ``.`` leaves out: the names in the response and in specials. None if there is no dot."""
     left, right = sides(formula)
-    if not any(map(_is_dot, right.walk())):
+    if "." not in right.names():
         return None
-    return (left.names() if left else frozenset()) | _placed(right, own)
+    excluded = (left.names() if left else frozenset()) | _placed(right, own)
+    if any(specials.is_special(node, own) and "." in node.names() for node in right.walk()):
+        excluded |= {node.value for node in _removed_names(right)}  # as in linear(.) - id
+    return excluded
 
 
 def _placed(node: Node, own: tuple[str, ...]) -> frozenset[str]:
-    """The names that specials have given a place in the model."""
-    return frozenset().union(*(n.names() for n in node.walk() if specials.is_special(n, own)))
+    """The names that specials have given a place in the model, unless beside a dot of their own."""
+    inside = (part.names() for part in node.walk() if specials.is_special(part, own))
+    return frozenset().union(*(names for names in inside if "." not in names))
+
+
+def _removed_names(right: Node) -> list[Node]:
+    """The variables that stand alone after a ``-``."""
+    pairs = zip(right.value, right.children[1:], strict=True) if right.kind == "binary" else ()
+    return [node for sign, node in pairs if sign == "-" and node.kind == "name"]
 
 
 def update(formula: str, dot: tuple[str, ...], own: tuple[str, ...], change: str) -> str:
@@ -137,19 +147,17 @@ def update(formula: str, dot: tuple[str, ...], own: tuple[str, ...], change: str
 
 def _refuse_idle_removal(change: Node, old: Node, own: tuple[str, ...]) -> None:
     """``. - a`` does not reach into ``s(a)``, and must not seem to."""
-    if change.kind != "binary":
-        return
     expansion = _Expansion(None, (), own)
     terms = expansion.terms(old)
-    bare = {expansion.variables[min(t)].text for t in terms if len(t) == 1 and min(t) >= 0}
-    for sign, removed in zip(change.value, change.children[1:], strict=True):
-        if sign == "-" and removed.kind == "name" and removed.text not in bare:
-            for node in expansion.specials:
-                if removed.value in node.names() and node.text not in change.text:
-                    raise FormulaError(
-                        f"{removed.label} is inside {node.label}; remove that whole term, as in "
-                        f"'. ~ . - {node.label}'"
-                    )
+    for name in _removed_names(change):
+        if expansion.variable(name) in terms:
+            continue
+        for node in expansion.specials:
+            if name.value in node.names() and node.text not in change.text:
+                raise FormulaError(
+                    f"{name.label} is inside {node.label}; remove that whole term, as in "
+                    f"'. ~ . - {node.label}'"
+                )
 
 
 def _is_dot(node: Node) -> bool:

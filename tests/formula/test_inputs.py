@@ -78,3 +78,9 @@ def test_files_of_format_1_have_inputs(name):
     data = pypoly.load(Path(__file__).parents[1] / "saved" / f"format1-{name}.pypoly").model.data
     assert_array_equal(data.design.replay(data.inputs).x, data.x)
     assert data.frame().index.equals(data.index)
+
+
+def test_columns_of_one_name_stay_apart():
+    made = from_arrays(pd.DataFrame([[1, 2], [3, 4]], columns=["a", "a"]))
+    assert made.design.sources == {"a (1)": (0,), "a (2)": (1,)}
+    assert made.design.replay(made.inputs | {"a (2)": 0}).x.tolist() == [[1, 0], [3, 0]]

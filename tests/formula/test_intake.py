@@ -154,7 +154,7 @@ def test_csv_files_read_with_defaults(text, message):
         from_formula("y ~ x", pd.read_csv(io.StringIO(text)))
 
 
-@pytest.mark.parametrize("twin", ["café ", "CAFÉ", "café.", "cafe\u0301"])
+@pytest.mark.parametrize("twin", ["café ", "CAFÉ", "café.", "cafe\u0301", "café\u200b"])
 def test_levels_spelled_almost_alike_get_a_warning(twin):
     with pytest.warns(PypolyWarning, match="almost alike") as caught:
         made = from_formula("y ~ s", {"y": [1, 2, 3], "s": ["café", twin, "tea"]})

@@ -42,6 +42,7 @@ def test_statsmodels_spellings(mixed, python, r):
         ("y ~ Log(b)", "unknown function Log.*did you mean log"),
         ("y ~ __import__('os')", "unknown function"),
         ("y ~ log(b, foo = 2)", "cannot use the argument foo"),
+        ("y ~ as.Date(k)", "numbers need an origin"),
         ("y ~ log(f)", "'f' holds categories"),
         ("y ~ bs(b, df = 4, foo = 2)", "takes x, df, knots, degree, intercept, Boundary.knots$"),
         ("y ~ I(a * c(1, 2))", "lengths 2 and 24"),

@@ -16,6 +16,7 @@ from reference_outputs.exchange import dataset
 STATEFUL = (
     "y ~ poly(a, 2) + bs(b, knots = knots) + ns(c, 3) + I(scale(a)^2) + I(b - mean(b)) + cut(c, 3)"
     " + as.numeric(f) + as.numeric(factor(s)) + C(k, sum):l + o + I(a * rate) + interaction(s, g)"
+    " + rank(k) + rank(s) + addNA(h) + signif(c, 2) + cbind(a, b) %*% knots"
 )
 
 

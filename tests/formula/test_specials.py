@@ -44,6 +44,8 @@ def described(design):
         (". + s(a) + a", [("s", ["a"], None)], ["b", "c", "a"]),
         (". + offset(log(b))", [], ["a", "c"]),
         ("linear(.) + s(c)", [("linear", ["a", "b"], None), ("s", ["c"], None)], []),
+        ("linear(.) - b", [("linear", ["a", "c"], None)], []),
+        ("linear(. - b + I(a^2))", [("linear", ["a", "c", "I(a^2)"], None)], []),
         (".^2 + linear(c)", [("linear", ["c"], None)], ["a", "b", "a:b"]),
     ],
 )

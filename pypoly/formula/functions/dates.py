@@ -13,12 +13,14 @@ _SECONDS_IN = {"secs": 1, "mins": 60, "hours": 3600, "days": 86400, "weeks": 604
 
 @builtin("as.Date")
 def as_date(x: Vector, format: str = "ISO8601", *, origin: Vector | None = None) -> Vector:
-    """Times fall on their day in UTC, and numbers count days from `origin`, or from 1970."""
+    """Times fall on their day in UTC, and numbers count days from `origin`."""
     x = times.parsed(x, format) if x.is_coded else x
     if x.unit:
         days = combine(np.floor, times.in_unit(x, "date"))
+    elif origin is None:
+        raise FormulaError('numbers need an origin, such as origin = "1899-12-30" for Excel\'s')
     else:
-        days = combine(np.add, x, numeric(0) if origin is None else as_date(origin))
+        days = combine(np.add, x, as_date(origin))
     return Vector("numeric", days.data, unit="date")
 
 

@@ -1,4 +1,4 @@
-"""Summaries of a column and ``scale``, which keep their training values; and ``cumsum``.
+"""Summaries of a column, ``rank`` and ``scale``, which keep their training values; and ``cumsum``.
 
 R adds in long double and in row order, and doing the same here gives its bits.
 """
@@ -6,10 +6,13 @@ R adds in long double and in row order, and doing the same here gives its bits.
 import math
 
 import numpy as np
+import pandas as pd
 
 from pypoly._core.types import Floats
 from pypoly.data.vector import Vector, numeric
 from pypoly.errors import DataError, FormulaError
+from pypoly.formula.functions.elementwise import level_numbers
+from pypoly.formula.functions.factors import as_factor
 from pypoly.formula.functions.registry import Memory, builtin
 
 
@@ -106,6 +109,24 @@ def quantile(x: Vector, probs: Floats | None = None, na_rm: bool = False) -> Vec
 @builtin("length", summary=True)
 def length(x: Vector) -> Vector:
     return numeric(x.data.size)
+
+
+@builtin("rank")
+def rank(x: Vector, *, ties_method: str = "average", memory: Memory) -> Vector:
+    """Each value's place among the training values. As in R, missing ones come last, in turn."""
+    if x.is_coded:
+        x = level_numbers(as_factor(x, memory=memory))
+    values = x.numbers().ravel("F")
+    if "sorted" not in memory:
+        memory["sorted"] = np.sort(values)
+    before = np.searchsorted(memory["sorted"], values, "left")
+    through = np.searchsorted(memory["sorted"], values, "right")
+    in_turn = before + 1 + pd.Series(values).groupby(values, dropna=False).cumcount().to_numpy()
+    ranks = {"average": (before + 1 + through) / 2, "min": before + 1, "max": through}
+    ranks["first"] = in_turn
+    if ties_method not in ranks:
+        raise FormulaError(f"ties.method must be one of {', '.join(ranks)}")
+    return numeric(np.where(np.isnan(values), in_turn, ranks[ties_method]))
 
 
 @builtin("scale", "standardize")

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from pypoly._core.numerals import read_number
 from pypoly._core.types import Floats, Ints
@@ -162,18 +161,6 @@ def rep(x: Vector, times: int = 1, *, each: int = 1) -> Vector:
         raise FormulaError("x must be a vector, and times and each at least 1")
     limits.check(max(len(x), 1) * times * each, limits.MAX_SEQUENCE, "values in a sequence")
     return x.take(np.tile(np.repeat(np.arange(len(x)), each), times))
-
-
-@builtin("rank")
-def rank(x: Vector, *, ties_method: str = "average") -> Vector:
-    """As in R, missing values come last, and new data are ranked among themselves."""
-    if ties_method not in ("average", "first", "min", "max"):
-        raise FormulaError('ties.method must be "average", "first", "min" or "max"')
-    keys = as_numeric(x.with_levels(x.levels_in_use()) if x.kind == "text" else x).data
-    ranks = pd.Series(keys).rank(method=ties_method).to_numpy(copy=True)
-    missing = np.isnan(keys)
-    ranks[missing] = np.arange(len(keys) - missing.sum(), len(keys)) + 1
-    return numeric(ranks)
 
 
 def subscript(x: Vector, subscripts: Sequence[Vector | None]) -> Vector:
