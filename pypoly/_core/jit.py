@@ -33,10 +33,14 @@ def inplace_kernel(function: Function) -> Function:
     return cast(Function, _Kernel(function, _nrt=False))
 
 
-def subkernel(function: Function, forceinline: bool = False) -> Function:
+def subkernel(function: Function, forceinline: bool = False, **options: bool) -> Function:
     """Compile a function that only kernels call. It is cached inside them, and builds faster."""
     register = numba.extending.register_jitable(
-        no_cpython_wrapper=True, pipeline_class=PartCompiler, forceinline=forceinline, **_OPTIONS
+        no_cpython_wrapper=True,
+        pipeline_class=PartCompiler,
+        forceinline=forceinline,
+        **_OPTIONS,
+        **options,
     )
     return cast(Function, register(function))
 
