@@ -62,8 +62,8 @@ def methods(n: int, path: Path) -> list[str]:
 
 def main() -> None:
     races = [
-        formula_call("rock", "log(perm) ~ area1 + peri1 + shape", 1),
-        formula_call("Boston", "medv ~ .", 2.5),
+        formula_call("rock", "log(perm) ~ area1 + peri1 + shape", 1.5),
+        formula_call("Boston", "medv ~ .", 3),
         prediction(1, 1),
         prediction(1_000_000, 3),
         *map(smooth, (100, 1000, 10_000, 1_000_000)),

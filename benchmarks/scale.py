@@ -54,7 +54,7 @@ def start_up() -> list[tuple[str, str, str]]:
         (f"`{line}`, after pandas", min(run(IMPORT.format(line=line))[0] for _ in range(3)), 0.3)
         for line in ("import pypoly", "from pypoly import ppr")
     ]
-    rows += [("new process to first fit", min(warm), 2), ("the same with no cache", cold, 10)]
+    rows += [("new process to first fit", min(warm), 2), ("the same with no cache", cold, 4.35)]
     return [(label, duration(seconds), f"{target} s") for label, seconds, target in rows]
 
 

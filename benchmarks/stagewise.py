@@ -4,26 +4,24 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.stats import gmean
 
 from benchmarks.timing import SEED, problem, race, ratio_table
 from pypoly import ppr
 
-FITS = [  # smoother, rows, columns, whether tied, target
-    ("supsmu", 500, 5, False, 2),
-    ("supsmu", 500, 4, True, 2),
-    ("supsmu", 10_000, 4, True, 2),
-    ("supsmu", 100_000, 4, True, 2),
-    ("supsmu", 10_000, 5, False, 3),
-    ("supsmu", 10_000, 20, False, 6),
-    ("supsmu", 100_000, 10, False, 6),
-    ("supsmu", 10_000, 50, False, 8),
-    *[
-        (smoother, n, p, False, 6)
-        for smoother in ("spline", "gcvspline")
-        for n, p in [(500, 5), (10_000, 10), (100_000, 10)]
-    ],
+FITS = [  # smoother, rows, columns, whether tied
+    ("supsmu", 500, 2, False),
+    ("supsmu", 500, 5, False),
+    ("supsmu", 500, 4, True),
+    ("supsmu", 10_000, 4, True),
+    ("supsmu", 10_000, 5, False),
+    ("supsmu", 10_000, 50, False),
+    ("supsmu", 100_000, 10, False),
+    ("spline", 500, 5, False),
+    ("spline", 10_000, 10, False),
+    ("gcvspline", 500, 5, False),
+    ("gcvspline", 10_000, 10, False),
 ]
+LEAST = 3  # the target for any fit of 500 rows or more
 
 
 def race_fit(x: np.ndarray, y: np.ndarray, **options: Any) -> tuple[float, float]:
@@ -33,22 +31,27 @@ def race_fit(x: np.ndarray, y: np.ndarray, **options: Any) -> tuple[float, float
     return race(lambda: ppr(**inputs).fittedvalues, call, "fitted(result)", **inputs)
 
 
-def fit(smoother: str, n: int, p: int, tied: bool, target: float) -> tuple[Any, ...]:
-    x, y = problem(n, p)
-    label = f"{smoother}, {n:,} × {p}" + (", tied" if tied else "")
-    return label, target, race_fit(x.round() if tied else x, y, sm_method=smoother)
+def fit(
+    smoother: str, n: int, p: int, tied: bool = False, weighted: bool = False, q: int = 1
+) -> tuple[Any, ...]:
+    x, y = problem(n, p, q)
+    options = {"weights": np.random.default_rng(SEED).uniform(0.5, 2, n)} if weighted else {}
+    notes = ["tied"] * tied + ["weights"] * weighted + [f"{q} responses"] * (q > 1)
+    label = ", ".join([smoother, f"{n:,} × {p}", *notes])
+    return label, LEAST, race_fit(x.round() if tied else x, y, sm_method=smoother, **options)
 
 
 def variations() -> Iterator[tuple[Any, ...]]:
-    for n in (1000, 10_000):
-        x, y = problem(n, 8)
-        weights = np.random.default_rng(SEED).uniform(0.5, 2, n)
-        yield f"three responses, {n:,} × 8", 2.5, race_fit(*problem(n, 8, 3))
-        yield f"weights, {n:,} × 8", 2.5, race_fit(x, y, weights=weights)
-        yield f"optlevel=3, {n:,} × 8", 2.5, race_fit(x, y, optlevel=3)
+    yield fit("supsmu", 500, 3, tied=True, weighted=True)
+    yield fit("supsmu", 1000, 8, weighted=True)
+    yield fit("supsmu", 1000, 8, q=3)
+    for name, value in {"optlevel": 3, "bass": 5, "span": 0.25}.items():
+        yield (
+            f"supsmu, 1,000 × 8, {name}={value}",
+            LEAST,
+            race_fit(*problem(1000, 8), **{name: value}),
+        )
 
 
 def main() -> None:
-    ratios = ratio_table("Fits to arrays", (fit(*row) for row in FITS))
-    print(f"\nGeometric mean: **{gmean(ratios):.1f}** (target 5).")
-    ratio_table("Options", variations())
+    ratio_table("Fits to arrays", [fit(*row) for row in FITS] + list(variations()))

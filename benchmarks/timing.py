@@ -36,13 +36,18 @@ def best_time(call: Callable[[], Any]) -> float:
 
 
 def race(
-    ours: Callable[[], Any], call: str, value: str, setup: str = "", **inputs: Any
+    ours: Callable[[], Any],
+    call: str,
+    value: str,
+    setup: str = "",
+    agree: Callable[..., bool] = np.array_equal,
+    **inputs: Any,
 ) -> tuple[float, float]:
-    """R's time for `call`, and ours. Stops unless R's `value` equals ours in every bit."""
+    """R's time for `call`, and ours. Stops unless R's `value` and ours `agree`."""
     answer, r_times, our_times = np.ravel(ours()), [], []
     for _ in range(ROUNDS):
         r = run_r(setup + R_TIMER.format(call=call, value=value, budget=BUDGET), **inputs)
-        if not np.array_equal(answer, np.ravel(r["value"])):
+        if not agree(answer, np.ravel(r["value"])):
             raise SystemExit(f"pypoly and R disagree on {call}")
         r_times.append(r["seconds"].item())
         our_times.append(best_time(ours))
