@@ -14,7 +14,7 @@ from reference_outputs.exchange import dataset
 ESTIMATORS = [
     ProjectionPursuitRegressor(),
     ProjectionPursuitRegressor(method="joint", max_terms=1),
-    ProjectionPursuitClassifier(max_terms=1),
+    ProjectionPursuitClassifier(),
 ]
 
 

@@ -12,7 +12,7 @@ from pypoly.errors import ArgumentError, DataError
 from pypoly.pursuit import joint
 from pypoly.pursuit.joint.families import Family
 from pypoly.pursuit.options import Options
-from pypoly.pursuit.stagewise.api import _response_varies, fit_stagewise, fit_stagewise_sizes
+from pypoly.pursuit.stagewise.api import response_varies, fit_stagewise, fit_stagewise_sizes
 from pypoly.pursuit.terms import Fit, Sample
 
 MOST_PREDICTORS = 2000  # a step costs p³
@@ -79,7 +79,7 @@ class FitPlan:
         return fit_stagewise_sizes(sample, options.smoother(), pairs, optlevel=options.optlevel)
 
     def _fit_joint(self, sample: Sample, options: Options, inference: bool) -> Fit:
-        _response_varies(sample)  # for its errors
+        response_varies(sample)  # for its errors
         assert options.family is not None
         assert options.cov_type is not None
         return joint.fit_joint(

@@ -156,6 +156,11 @@ class PPRModel:
         return self.options.family or natural
 
     @property
+    def has_labels(self) -> bool:
+        """Whether each row is of one class, and not shares of several trials."""
+        return self.family.categorical and bool(np.isin(self.responses, (0, 1)).all())
+
+    @property
     def cov_type(self) -> str:
         return self.options.cov_type or ("HC3" if self.groups is None else "cluster")
 

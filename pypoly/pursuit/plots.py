@@ -19,7 +19,7 @@ from pypoly.report import grid, pursuit_plots
 Panel = Callable[[Any], None]
 
 _MOST_BINS = 12
-_LEAST_BIN = 15  # rows
+_LEAST_BIN = 25  # rows
 _TAIL = 1e-9  # the least probability that a quantile residual shows
 
 
@@ -33,7 +33,7 @@ def plot(results: FittedModel, which: str | Sequence[str] | None, ax: Any) -> An
         panels = _all(results)
     else:
         panels = [panel for name in names for panel in _KINDS[name](results)]
-    columns = results.nterms if results.nterms in (2, 3, 4) and len(panels) > 4 else None
+    columns = results.nterms if results.nterms in (2, 3, 4) and len(panels) <= 3 * results.nterms else None
     figure, axes = grid.panels(len(panels), ax, columns)
     for panel, each in zip(panels, axes, strict=True):
         panel(each)
@@ -103,9 +103,8 @@ def _direction(results: FittedModel, m: int, ax: Any) -> None:
 
 def _goodness(results: FittedModel) -> list[Panel]:
     results._refuse_average("sizes to compare")
-    return [
-        partial(pursuit_plots.by_size, title="goodness of fit", values=results.gofn, quantity="gof")
-    ]
+    quantity = "gof" if results._family.name == "gaussian" else "deviance"
+    return [partial(pursuit_plots.by_size, values=results.gofn, quantity=quantity)]
 
 
 def _residuals(results: FittedModel) -> list[Panel]:
@@ -127,7 +126,7 @@ def _quantile_residuals(results: JointStatistics) -> Floats:
     sample, family = results.model.sample, results._family
     y, w, mean = sample.y, sample.w, results._fitted[results.model.case_weights > 0]
     if family.categorical:
-        w = np.ones_like(w) if np.isin(y, (0, 1)).all() else np.maximum(np.rint(w), 1)
+        w = np.ones_like(w) if results.model.has_labels else np.maximum(np.rint(w), 1)
         y = np.rint(y * w[:, None])
     law = family.distribution(mean, w, float(results._dispersion[0]) if family.scaled else 1.0)
     below = law.cdf(y)
@@ -142,18 +141,15 @@ def _calibration(results: FittedModel) -> list[Panel]:
 
 def _calibrate(results: FittedModel, k: int, ax: Any) -> None:
     """Bins of equally many rows, by fitted value. Tied rows stay together."""
-    model = results.model
-    w, columns = model.case_weights, (results._fitted[:, k], model.responses[:, k])
-    rows = pd.DataFrame(dict(zip(["fitted", "y"], columns, strict=True)) | {"w": w / w.max()})[
-        w > 0
-    ]
-    count = min(max(len(rows) // _LEAST_BIN, 2), _MOST_BINS)
-    bins = (rows["fitted"].rank(method="min") - 1) * count // len(rows)
-    shares = rows["w"] / rows["w"].groupby(bins).transform("sum")
-    means = rows[["fitted", "y"]].mul(shares, axis=0).groupby(bins).sum()
-    variance = ((shares * (rows["y"] - rows["fitted"])) ** 2).groupby(bins).sum()
-    margin = ndtri(0.975) * np.sqrt(variance.to_numpy())
-    fitted, observed = means.to_numpy().T
+    model, used = results.model, results.model.case_weights > 0
+    mean, y, w = results._fitted[used, k], model.responses[used, k], model.case_weights[used]
+    count = min(max(len(y) // _LEAST_BIN, 2), _MOST_BINS)
+    bins = np.unique(np.searchsorted(np.sort(mean), mean) * count // len(y), return_inverse=True)[1]
+    shares = w / w.max() / np.bincount(bins, w / w.max())[bins]
+    # A bin in which every label is the same would seem to have no noise.
+    noise = mean * (1 - mean) if model.has_labels else (y - mean) ** 2
+    fitted, observed, variance = (np.bincount(bins, shares * v) for v in (mean, y, shares * noise))
+    margin = ndtri(0.975) * np.sqrt(variance)
     pursuit_plots.calibration(ax, model.response_names[k], fitted, observed, margin)
 
 

@@ -110,8 +110,7 @@ def _fit_facts(results: JointStatistics) -> dict[str, Any]:
     if model.options.average:
         return facts
     facts["Df Residuals"] = f"{results.df_resid:.1f}"
-    are_classes = family.categorical and np.isin(model.responses, (0, 1)).all()
-    if len(results.fit.yb) == 1 and not (are_classes or family.has_units):
+    if len(results.fit.yb) == 1 and not (model.has_labels or family.has_units):
         facts["Dispersion"] = f"{results._dispersion[0]:.4g}"
     criteria = {"Log-Likelihood": results.llf, "AIC": results.aic, "BIC": results.bic}
     return facts | {name: f"{value:.1f}" for name, value in criteria.items()}

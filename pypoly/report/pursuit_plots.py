@@ -49,11 +49,11 @@ def direction(
     _label(ax, title + largest, f"weight, {units}", "")
 
 
-def by_size(ax: Axes, title: str, values: pd.Series, quantity: str) -> None:
+def by_size(ax: Axes, values: pd.Series, quantity: str) -> None:
     """A measure of fit by number of terms."""
     ax.plot(values.index, values, marker="o")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    _label(ax, title, "number of terms", quantity)
+    _label(ax, "goodness of fit", "number of terms", quantity)
 
 
 def held_out(ax: Axes, sizes: Sequence[str], error: Floats, se: Floats, quantity: str) -> None:
