@@ -12,7 +12,7 @@ from pypoly.errors import ArgumentError, DataError
 from pypoly.pursuit import joint
 from pypoly.pursuit.joint.families import Family
 from pypoly.pursuit.options import Options
-from pypoly.pursuit.stagewise.api import response_varies, fit_stagewise, fit_stagewise_sizes
+from pypoly.pursuit.stagewise.api import fit_stagewise, fit_stagewise_sizes, response_varies
 from pypoly.pursuit.terms import Fit, Sample
 
 MOST_PREDICTORS = 2000  # a step costs p³

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import ndtri
 
 from pypoly._core import checks
@@ -33,7 +32,11 @@ def plot(results: FittedModel, which: str | Sequence[str] | None, ax: Any) -> An
         panels = _all(results)
     else:
         panels = [panel for name in names for panel in _KINDS[name](results)]
-    columns = results.nterms if results.nterms in (2, 3, 4) and len(panels) <= 3 * results.nterms else None
+    columns = (
+        results.nterms
+        if results.nterms in (2, 3, 4) and len(panels) <= 3 * results.nterms
+        else None
+    )
     figure, axes = grid.panels(len(panels), ax, columns)
     for panel, each in zip(panels, axes, strict=True):
         panel(each)

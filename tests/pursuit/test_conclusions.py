@@ -67,6 +67,11 @@ def test_tests_are_computed_once(frame, monkeypatch):
     assert len(calls) == 1
 
 
+def test_statsmodels_cannot_make_an_f_test_of_two_fits(fit):
+    with pytest.raises(PypolyError, match=r"not valid.*anova\(\)"):
+        sm.stats.anova_lm(fit.update(". ~ . - junk"), fit)
+
+
 def test_prediction_intervals_honour_the_weights_column(fit, frame):
     def upper(*new, **weights):
         return fit.get_prediction(*new, **weights).summary_frame()["obs_ci_upper"]

@@ -1,5 +1,6 @@
 """A fit by the joint method, with its likelihood, standard errors and intervals."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -61,6 +62,12 @@ class JointStatistics(FittedModel):
     def df_resid(self) -> float:
         """The number of rows less the model's effective degrees of freedom for each response."""
         self._refuse_average("degrees of freedom")
+        # anova_lm takes any object with `ssr`, `scale` and this, and offers no way to decline.
+        if sys._getframe(1).f_globals.get("__name__", "").startswith("statsmodels."):
+            raise UnavailableError(
+                "statsmodels' F test of two fits is not valid, since their terms were searched for "
+                "and penalised: use the larger fit's anova()"
+            )
         return self._df_resid
 
     @property
