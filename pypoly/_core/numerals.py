@@ -109,7 +109,7 @@ def _word(text: Any, start: int, stop: int) -> tuple[int, float]:
     length = stop - start
     infinite = length == 3 or length == len(_INFINITY)
     undefined = length == 3 and text[start + 1] != _CAPITAL_A
-    for i in range(min(length, len(_INFINITY))):
+    for i in range(length if infinite else 0):
         infinite = infinite and text[start + i] | _LOWER == _INFINITY[i]
         undefined = undefined and text[start + i] | _LOWER == _NAN[i]
     return DOUBLE if infinite or undefined else TEXT, math.inf if infinite else math.nan
@@ -133,6 +133,8 @@ def _with_digit(number: Extended, base: int, digit: int) -> Extended:
 def _divided(whole: float, scale: float) -> tuple[float, bool]:
     """The quotient of two doubles, and whether it is so far from a tie that R's must equal it."""
     quotient = whole / scale
+    if scale <= 1e4:  # such a fraction is a tie, or at least 1/625 of half a place from one
+        return quotient, True
     (q, q_rest), (s, s_rest) = _halves(quotient), _halves(scale)
     left_over = whole - q * s - q * s_rest - q_rest * s - q_rest * s_rest
     return quotient, quotient + 1.002 * left_over / scale == quotient

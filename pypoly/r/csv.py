@@ -14,7 +14,7 @@ from pypoly._core.types import Bools
 from pypoly.data.labels import collation_key, number_label, numbered
 from pypoly.errors import ArgumentError, DataError, warn
 from pypoly.r.columns import make_names
-from pypoly.r.fields import WIDTH, Fields
+from pypoly.r.fields import Fields
 from pypoly.r.remarks import remark_on_text, remark_on_totals
 from pypoly.r.sheet import Sheet, read_text
 
@@ -122,7 +122,7 @@ def _frame(
 
 def _read_columns(sheet: Sheet, dec: str, na_strings: list[str]) -> list[Fields]:
     """Every column's fields. One that only began like short numbers is read again as text."""
-    dtypes = {i: object if sheet.has_words(i) else f"S{WIDTH}" for i in range(sheet.width)}
+    dtypes = {i: sheet.likely_dtype(i) for i in range(sheet.width)}
     columns = [Fields.of(column, dec, na_strings) for column in sheet.split(dtypes)]
     again = [i for i, column in enumerate(columns) if not column.is_settled()]
     for i, column in zip(again, sheet.split(dict.fromkeys(again, object)), strict=True):

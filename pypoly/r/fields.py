@@ -12,7 +12,6 @@ from pypoly._core.numerals import BLANK, DOUBLE, INTEGER, TEXT, read_field
 from pypoly._core.types import Bools, Floats, Ints
 from pypoly.r.columns import with_gaps
 
-WIDTH = 32  # bytes to a cell, where pandas is to make no Python strings
 _MISSING = TEXT + 1  # one of `na_strings`
 
 
@@ -20,7 +19,7 @@ _MISSING = TEXT + 1  # one of `na_strings`
 class Fields:
     """A column's fields, each with what it is when taken alone."""
 
-    cells: np.ndarray  # `WIDTH` bytes each, or codes of the `labels`
+    cells: np.ndarray  # bytes of one width, or codes of the `labels`
     labels: np.ndarray | None
     kinds: np.ndarray
     values: Floats
@@ -29,7 +28,7 @@ class Fields:
     def of(cls, column: np.ndarray, dec: str, na_strings: list[str]) -> "Fields":
         """Read each cell of a column of strings or of bytes as a number, if it is one."""
         if column.dtype != object:
-            bounds = np.arange(0, column.nbytes + 1, WIDTH)
+            bounds = np.arange(0, column.nbytes + 1, column.itemsize)
             return cls(column, None, *_read(column.view(np.uint8), bounds, dec, na_strings))
         codes, labels = pd.factorize(column)
         encoded = list(map(str.encode, labels.tolist()))
@@ -48,26 +47,33 @@ class Fields:
     def words(self) -> Bools:
         return self.kinds == TEXT
 
-    def cell(self, row: int | np.integer) -> str:
+    def cell(self, row: int) -> str:
         """A field's text, or its start."""
         cell = self.cells[row]
         return cell.decode(errors="ignore") if self.labels is None else self.labels[cell]
 
+    @cached_property
+    def truths(self) -> Bools | None:
+        """Where the column is true, if it is logical."""
+        if self.numbers.any():
+            return None
+        true, false = self._is_among("T", "TRUE"), self._is_among("F", "FALSE")
+        return true & self.words if (true | false | ~self.words).all() else None
+
     def is_settled(self) -> bool:
-        """False for cells of one width, if one is a word or may have been cut short."""
+        """False for bytes that are text, or may have been cut short."""
         if self.labels is not None:
             return True
-        return not (self.words.any() or self.cells.view(np.uint8)[WIDTH - 1 :: WIDTH].any())
+        full = self.cells.view(np.uint8).reshape(-1, self.cells.itemsize)[:, -1]
+        return not full.any() and (self.truths is not None or not self.words.any())
 
     def typed(self, rows: Bools | slice) -> Any:
         """The rows as the first of logical, integer and double that fits; None if they are text."""
         missing = ~(self.numbers | self.words)
-        if missing.all():
-            return with_gaps(~missing[rows], missing[rows])
+        if self.truths is not None:
+            return with_gaps(self.truths[rows], missing[rows])
         if self.words.any():
-            assert self.labels is not None
-            true, false = (np.isin(self.labels, [w, w[0]])[self.cells] for w in ("TRUE", "FALSE"))
-            return with_gaps(true[rows], missing[rows]) if (true | false | missing).all() else None
+            return None
         if (self.kinds == DOUBLE).any():
             return self.values[rows]
         return with_gaps(np.where(missing, 0, self.values)[rows], missing[rows])
@@ -76,6 +82,14 @@ class Fields:
         """A column that has `labels`, as text."""
         labels = pd.Series(self.labels, dtype=str)
         return labels.mask(labels.isin(na_strings)).array.take(self.cells)
+
+    def _is_among(self, *words: str) -> Bools:
+        if self.labels is not None:
+            return np.isin(self.labels, words)[self.cells]
+        starts = self.cells.astype("S8", copy=False).view(np.uint64)  # far quicker to compare
+        return np.logical_or.reduce(
+            [starts == word for word in np.array(words, "S8").view(np.uint64)]
+        )
 
 
 def _joined(cells: list[bytes]) -> tuple[np.ndarray, Ints]:

@@ -1,5 +1,6 @@
 """Warnings about a table that R reads in silence, though not as its author meant."""
 
+import itertools
 import re
 import unicodedata
 
@@ -19,7 +20,7 @@ def remark_on_text(
     """Warn of the first of the named columns that is text only by its notation or a stray line."""
     for i, name in names.items():
         words, numbers = columns[i].words, columns[i].numbers
-        cells = map(columns[i].cell, np.flatnonzero(words))
+        cells = map(columns[i].cell, itertools.compress(itertools.count(), words))
         plain = (unicodedata.normalize("NFKC", cell).strip() for cell in cells)
         missing = na_strings if numbers.any() else ()
         if words.any() and all(_OTHER_NOTATION.fullmatch(c) or c in missing for c in plain):

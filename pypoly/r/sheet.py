@@ -22,6 +22,7 @@ _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open
 _HEAD = 30  # rows in which to look for the header, and for what the columns hold
 _COUNTED = 5  # rows from which R takes the number of columns
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?\s*|-?Inf|NaN")
+_PLAIN_WORDS = {"", "NA", "T", "F", "TRUE", "FALSE"}
 
 Row = tuple[int, list[str]]  # the line on which it ends, and its fields
 
@@ -70,14 +71,8 @@ class Sheet:
             names = [name if f'"{name}"' in top else name.strip(" \t") for name in names]
         body = _plainly_quoted(text[_after_lines(text, above) :].encode(), sep)
         numbers = (sep or " ").join(f'"{i}"' for i in range(width))
-        return cls(
-            names,
-            [fields for _, fields in head[header:]],
-            width,
-            sep,
-            f"{numbers}\n".encode() + body,
-            above,
-        )
+        sample = [fields for _, fields in head[header:]]
+        return cls(names, sample, width, sep, f"{numbers}\n".encode() + body, above)
 
     def split(self, dtypes: dict[int, Any]) -> list[np.ndarray]:
         """These columns, of these types, with a row for each blank line too."""
@@ -100,14 +95,18 @@ class Sheet:
                 line = self.line(int(found[1]) - 2) + 1
                 raise DataError(f"a quote opens on line {line:,} and is never closed") from None
             raise self.overflow(self.width) from None
+        if not isinstance(frame.index, pd.RangeIndex):  # pandas' way with a long first row
+            raise self.overflow(self.width)
         return [np.ascontiguousarray(frame[str(i)], dtype) for i, dtype in dtypes.items()]
 
-    def has_words(self, column: int) -> bool:
-        """Whether a column is text, or logical, by the header and the first rows."""
-        if column == 0 and self.names is not None and len(self.names) < self.width:
-            return True
-        fields = (row[column] for row in self.sample if column < len(row))
-        return any(field not in ("", "NA") and not _NUMBER.fullmatch(field) for field in fields)
+    def likely_dtype(self, column: int) -> Any:
+        """Objects for a column that begins with words; else bytes, which cost no Python strings."""
+        fields = [row[column] for row in self.sample if column < len(row)]
+        names_rows = column == 0 and self.names is not None and len(self.names) < self.width
+        if names_rows or not all(f in _PLAIN_WORDS or _NUMBER.fullmatch(f) for f in fields):
+            return object
+        longest = max(map(len, fields), default=0)
+        return "S8" if longest <= 5 else "S16" if longest <= 11 else "S32"
 
     def line(self, row: int) -> int:
         """The line of the file on which a row ends."""
@@ -115,9 +114,9 @@ class Sheet:
 
     def overflow(self, width: int) -> DataError:
         """The error for the first row that has more than `width` fields."""
-        line, fields = next(row for row in self._rows() if len(row[1]) > width)
+        long = (f"line {n:,} has {len(row)}" for n, row in self._rows() if len(row) > width)
         return DataError(
-            f"line {line:,} has {len(fields)} fields, but there are {width} columns; a value that "
+            f"{next(long, 'a line has more')} fields, but there are {width} columns; a value that "
             f"holds {self.sep or ' '!r} needs quotes, and lines above the table need skip="
         )
 
@@ -146,7 +145,7 @@ def _rows(text: str, sep: str, skip: int) -> Iterator[Row]:
     """The rows one by one, for the header and for messages."""
     lines = (line[0] for line in re.compile(".*\n?").finditer(text, _after_lines(text, skip)))
     if not sep:
-        lines = (line.replace("\t", " ").strip() for line in lines)
+        lines = (line.replace("\t", " ").strip(" \n") for line in lines)
     reader = csv.reader(lines, delimiter=sep or " ", skipinitialspace=sep != " ")
     ended = skip
     try:
@@ -206,7 +205,7 @@ def _plainly_quoted(body: bytes, sep: str) -> bytes:
         return body
     text = np.frombuffer(body, np.uint8)
     opening = np.flatnonzero(text == ord('"'))[::2]
-    if np.isin(text[opening[opening > 0] - 1], list(f'{sep}\n"'.encode())).all():
+    if not text[opening[opening > 0] - 1].tobytes().translate(None, f'{sep}\n"'.encode()):
         return body
     bare = f'[^{re.escape(sep)}"\n]'
     edge = f"[^{re.escape(sep)}\n]"

@@ -126,6 +126,12 @@ def test_row_names_false_numbers_the_rows(read):
     assert frame.to_dict() == {"row.names": {0: "01", 1: "02"}, "a": {0: 1, 1: 2}}
 
 
+def test_a_column_may_change_after_its_first_rows(read):
+    frame = read("a,b,c,d\n" + "1,1,T,\n" * 99 + f"{2**100},1 or more,TRUE then not,F\n")
+    assert frame.iloc[-1].tolist() == [2.0**100, "1 or more", "TRUE then not", False]
+    assert frame.iloc[0, :3].tolist() == [1.0, "1", "T"]
+
+
 def test_a_long_missing_word_is_matched_whole(read):
     word = "the respondent declined to answer this"
     assert read(f"a\n1.5\n{word}\n", na_strings=word)["a"].isna().tolist() == [False, True]
