@@ -6,19 +6,16 @@ changes no fit; and the same holds along any other linear dependence.
 
 import numpy as np
 
-from pypoly._core.moments import standardised
 from pypoly._core.types import Floats
-
-_SINGULAR = 1e-11  # an eigenvalue of the correlation matrix
-_INVOLVED = 1e-4  # an entry of its eigenvector
+from pypoly.pursuit import dependence
+from pypoly.pursuit.dependence import INVOLVED, null_space
 
 
 class Geometry:
     """The spreads and correlations of the predictors `x`."""
 
     def __init__(self, x: Floats) -> None:
-        z, self.spread = standardised(x)
-        self._rows, self._correlation = len(z), z.T @ z / len(z)
+        self._rows, (self._correlation, self.spread) = len(x), dependence.correlation(x)
 
     def standard(self, direction: Floats, root: Floats | None = None) -> tuple[Floats, Floats]:
         """A direction of length 1 in standard deviations, and its entries' standard errors.
@@ -30,7 +27,7 @@ class Geometry:
         values = values * self.spread[:, None]
         used = np.flatnonzero(values.any(axis=1))
         correlation = self._correlation[np.ix_(used, used)]
-        null = _null(correlation)
+        null = null_space(correlation)
         if len(used) < self._rows:  # or else every column depends on the others
             values[used] = _against_first(values[used], null)
         values /= np.hypot.reduce(values[:, 0]) or 1.0
@@ -44,8 +41,8 @@ class Geometry:
 
         The entry of a constant column is NaN.
         """
-        null = _null(self._correlation)
-        null[np.abs(null) < _INVOLVED**2] = 0.0  # rounding, which a tiny unit would magnify
+        null = null_space(self._correlation)
+        null[np.abs(null) < INVOLVED**2] = 0.0  # rounding, which a tiny unit would magnify
         null = np.linalg.qr(null / np.where(self.spread > 0, self.spread, 1.0)[:, None])[0]
         own, shared = directions - directions @ null @ null.T, references @ null @ null.T
         wanted, found = (np.linalg.norm(part, axis=1) for part in (references - shared, own))
@@ -66,16 +63,10 @@ def _errors(direction: Floats, root: Floats, correlation: Floats, turns: int) ->
     return np.sqrt(np.sum(turning**2, axis=1) + max(size, 0.0) * direction**2)
 
 
-def _null(correlation: Floats) -> Floats:
-    """The combinations of standardised columns that are constant, in columns."""
-    values, vectors = np.linalg.eigh(correlation)
-    return vectors[:, values < _SINGULAR]
-
-
 def _against_first(values: Floats, null: Floats) -> Floats:
     """`values` moved along the columns of `null` until the first row of each dependence is 0."""
     while null.shape[1]:
-        first = (np.abs(null) > _INVOLVED).any(axis=1).argmax()
+        first = (np.abs(null) > INVOLVED).any(axis=1).argmax()
         pivot = np.abs(null[first]).argmax()
         step = null[:, pivot] / null[first, pivot]
         values = values - np.outer(step, values[first])

@@ -79,7 +79,8 @@ class PPRResults(FittedModel):
         ----------
         nterms : int or sequence of int, optional
             The sizes to try, or the largest; by default 1 to `max_terms`, and at least to 3. For
-            the joint method a sequence may hold 0, and None for its own search.
+            the joint method a sequence may hold 0, and None for its own search; they are tried by
+            default if the fit's size was searched for.
         folds : int, array-like or splitter, default 5
             The number of random folds, a fold label for each training row, or a scikit-learn
             splitter. Random folds share out each class evenly; under ``cov_type="HAC"`` they are

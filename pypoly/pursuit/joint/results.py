@@ -11,6 +11,7 @@ import pandas as pd
 
 from pypoly._core import checks
 from pypoly._core.types import Floats
+from pypoly.errors import UnavailableError
 from pypoly.pursuit.fitted import FittedModel
 from pypoly.pursuit.joint import JointFit, most_terms
 from pypoly.pursuit.joint.families import Family

@@ -90,8 +90,10 @@ def cross_validate(
 ) -> CrossValidation:
     """See `PPRResults.cross_validate`."""
     model, plan, family = results.model, results.model.plan, results._family
-    if nterms is None:
-        nterms = max(results.max_terms, 3) if plan.free else [None]
+    if nterms is None and model.options.method == "joint" and model.options.nterms is None:
+        nterms = [*range(max(results.max_terms, 3) + 1), None] if plan.free else [None]
+    elif nterms is None:
+        nterms = max(results.max_terms, 3) if plan.free else [0]
     sizes = _sizes(nterms, model.options.method)
     splits = _splits(model, folds, groups, checks.integer("seed", seed, 0))
     # R's method shares work between sizes; the joint method's are better spread over the workers.
@@ -103,7 +105,8 @@ def cross_validate(
     shares = plan.rows.w / plan.rows.w.max()
     weights = np.array([shares[split.held_out].sum() for split in splits])
     mean = weighted_mean(by_fold, weights)
-    se = np.sqrt(weighted_mean((by_fold - mean) ** 2, weights) / (len(splits) - 1))
+    parts = (by_fold - mean) * np.sqrt(weights / weights.sum() / (len(splits) - 1))[:, None]
+    se = np.hypot.reduce(parts, axis=0)
     index = pd.Index([_SEARCH if size is None else size for size in sizes], name="nterms")
     table = {"mse" if family.name == "gaussian" else "deviance": mean, "se": se}
     return CrossValidation(pd.DataFrame(table, index))
