@@ -76,6 +76,10 @@ def _mask(builder: Any, bits: Any) -> Any:
     return builder.bitcast(builder.trunc(bits, ir.IntType(8)), ir.VectorType(ir.IntType(1), 8))
 
 
+def _bits(builder: Any, mask: Any) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), ir.IntType(64))
+
+
 def _address(builder: Any, data: Any, offset: Any, width: int) -> Any:
     vector = ir.VectorType(ir.DoubleType(), width)
     return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
@@ -114,7 +118,9 @@ for _operator, _instruction in {
 }.items():
     _primitive(_either, _instruction, *_MIXED)(cast(Any, _operator))
 _primitive(
-    lambda left, right: _Vector(left.width, mask=True) if isinstance(left, _Vector) else None,
+    lambda left, right: (
+        _Vector(kind.width, mask=True) if (kind := _either(left, right)) is not None else None
+    ),
     lambda builder, left, right: builder.fcmp_ordered(">", left, right),
     *_MIXED,
 )(operator.gt)
@@ -140,6 +146,11 @@ def eight(a: float, b: float, c: float, d: float, e: float, f: float, g: float, 
 @_primitive(lambda bits: _Vector(8, mask=True), _mask, (types.Integer,))
 def chosen(bits: int) -> Lanes:
     """The mask of eight lanes that has those whose bits are set."""
+
+
+@_primitive(lambda mask: types.int64, _bits, (_Vector,))
+def bits_of(mask: Lanes) -> Any:
+    """A bit for each lane of a mask, from the lowest."""
 
 
 @_primitive(lambda a: _Vector(4), lambda builder, a: _pack(builder, a, a, a, a), (types.Float,))

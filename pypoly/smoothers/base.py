@@ -11,7 +11,7 @@ from pypoly._core.types import Floats
 
 Rows = NDArray[np.uint32]  # unsigned, so that numba does not test for a negative index
 
-_OVERHANG = 24  # the sort reads past either end
+OVERHANG = 32  # how far the sort reads past either end
 
 
 class Points(NamedTuple):
@@ -27,7 +27,7 @@ class Points(NamedTuple):
     @classmethod
     def around(cls, v: Floats, y: Floats, w: Floats) -> "Points":
         """Add the workspace to sorted points."""
-        scratch = np.empty((8, len(v) + _OVERHANG))
+        scratch = np.empty((8, len(v) + 2 * OVERHANG))
         return cls(v, y, w, np.empty(len(v)), scratch, scratch.view(np.uint32))
 
 

@@ -109,7 +109,10 @@ def _pass(
         new = stage == 0, stage == 1 or not piped, stage == 2 or not piped
         windows = _fill(windows, data, w, period, halves, piped, new)
         a, b, c = 0 if new[0] else a, 0 if new[1] else b, 0 if new[2] else c
-        steps = n if new[2] or period is not None else min(2 * halves[stage + 1] + ties + _LAG, n)
+        steps = n
+        if not new[2] and period is None:  # until the next window can fill, and never catch up
+            half = halves[stage + 1]
+            steps = min(max(half + ties, int(data[3][min(2 * half, n - 1)])) + _LAG, n)
         while steps:
             count, at_a, old_a, new_a = _stretch(a, halves[0], n, period, steps)
             count, at_b, old_b, new_b = _stretch(b, halves[1], n, period, count)

@@ -8,11 +8,13 @@ changes the smoother's windows, so for them the exchanges of R's sort, Singleton
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from pypoly._core.jit import inlined, inplace_kernel, subkernel
+from pypoly._core.lanes import WIDTH, bits_of, load
 from pypoly._core.types import Floats
 from pypoly.pursuit.projection import project_into
-from pypoly.smoothers.base import Points, Rows
+from pypoly.smoothers.base import OVERHANG, Points, Rows
 
 _NEAR = 10  # a range whose ends are no farther apart is short
 _CACHED = 1 << 17  # more values than this are first split coarsely, to stay in the cache
@@ -29,7 +31,7 @@ def sort_along(
 
     `known` is tried first: an order from `remember`, or nothing. `tied` says that ties are likely.
     """
-    out, padded, integers = points.v, points.scratch[0], points.integers
+    out, padded, integers = points.v, points.scratch[0, OVERHANG - _NEAR :], points.integers
     n = len(out)
     v, rows = padded[_NEAR : _NEAR + n], integers[1]
     first, second, stack = integers[2], integers[3], integers[4]
@@ -42,7 +44,7 @@ def sort_along(
         for i in range(n):
             rows[i] = i
         if tied:
-            _quicksort(v, rows, first, second, stack)
+            _quicksort(v, rows, stack)
         if tied or _bucket_sort(v, rows, out, first, second, stack):
             found = _finish(padded, rows, first, out, order)
             if tied or not found:
@@ -159,46 +161,53 @@ def _distribute(v: Floats, rows: Rows, spare: Floats, spare_rows: Rows, counts: 
 
 
 @inlined
-def _quicksort(v: Floats, rows: Rows, lows: Rows, highs: Rows, stack: Rows) -> None:
+def _quicksort(v: Floats, rows: Rows, stack: Rows) -> None:
     """Singleton's partitions. The leftmost range is split to the end, however short."""
     stack[0], stack[1], top = 0, len(v) - 1, 2
     while top:
         top -= 2
         first, last = _signed(stack[top]), _signed(stack[top + 1])
         while last - first > (_NEAR if first else 0):
-            upper, lower = _partition(v, rows, first, last, lows, highs)
+            upper, lower = _partition(v, rows, first, last)
             stack[top], stack[top + 1] = lower, last
             top += 2 * (last - lower > _NEAR)
             last = upper
 
 
 @inlined
-def _partition(
-    v: Floats, rows: Rows, first: int, last: int, lows: Rows, highs: Rows
-) -> tuple[int, int]:
+def _partition(v: Floats, rows: Rows, first: int, last: int) -> tuple[int, int]:
     """Hoare's partition about the median of three. Returns where the two cursors end."""
     centre = (first + last) // 2
     _order_pair(v, rows, first, centre)
     _order_pair(v, rows, centre, last)
     _order_pair(v, rows, first, centre)
-    pivot = v[centre]
-    # Listing where each cursor would stop, then exchanging pairs, has no branch to mispredict.
-    rising = falling = np.uint64(0)
-    for step in range(last - first):
-        up, down = np.uint64(first + 1 + step), np.uint64(last - 1 - step)
-        lows[rising], highs[falling] = up, down
-        rising += np.uint64(v[up] >= pivot)
-        falling += np.uint64(v[down] <= pivot)
-    pairs = 0
-    while lows[pairs] < highs[pairs]:
-        _exchange(v, rows, lows[pairs], highs[pairs])
-        pairs += 1
-    lower, upper = _signed(lows[pairs]), _signed(highs[pairs])
-    if lower == upper:
-        return upper - 1, lower + 1
-    if pairs:  # the last exchange left a stop for each cursor
-        return max(upper, _signed(lows[pairs - 1])), min(lower, _signed(highs[pairs - 1]))
-    return upper, lower
+    pivot = v[np.uint64(centre)]
+    # Each cursor's stops in a block are found at once, as bits, with no branch to mispredict.
+    lows, low_block, highs, high_block = 0, first + 1 - OVERHANG, 0, last
+    while True:
+        while not lows:
+            low_block += OVERHANG
+            lows = _stops(v, low_block, pivot, 1.0)
+        while not highs:
+            high_block -= OVERHANG
+            highs = _stops(v, high_block, pivot, -1.0)
+        top = 63 - leading_zeros(highs)
+        lower, upper = low_block + trailing_zeros(lows), high_block + top
+        if lower == upper:
+            return upper - 1, lower + 1
+        if lower > upper:  # the last exchange left a stop for each cursor
+            return max(upper, first), min(lower, last)
+        _exchange(v, rows, np.uint32(lower), np.uint32(upper))
+        lows, highs, first, last = lows & (lows - 1), highs ^ (1 << top), lower, upper
+
+
+@inlined
+def _stops(v: Floats, start: int, pivot: float, sign: float) -> int:
+    """A bit for each value of a block that is at least the pivot; at most, if `sign` is -1."""
+    passed = 0
+    for k in range(0, OVERHANG, WIDTH):
+        passed |= bits_of(sign * pivot > sign * load(v, start + k)) << k
+    return passed ^ ((1 << OVERHANG) - 1)
 
 
 @inlined
