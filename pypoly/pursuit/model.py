@@ -206,6 +206,12 @@ class PPRModel:
         return list(design.y_levels or map(number_label, np.unique(data.y).tolist()))
 
     @property
+    def response_title(self) -> str:
+        """The response's name; for the binomial family, with the level that is modelled."""
+        name, levels = self.data.response or "y", self.data.design.y_levels
+        return f"{name} = {levels[1]}" if levels and self.family.name == "binomial" else name
+
+    @property
     def response_weights(self) -> Floats:
         """``ww``, or ones."""
         q, ww = self.responses.shape[1], self.options.ww
@@ -245,6 +251,11 @@ class PPRModel:
     @property
     def groups(self) -> Ints | None:
         return self.data.groups
+
+    @cached_property
+    def group_count(self) -> int:
+        """The number of groups that have weight; 0 if the rows have no groups."""
+        return 0 if self.groups is None else len(np.unique(self.groups[self.case_weights > 0]))
 
     @property
     def formula(self) -> str | None:

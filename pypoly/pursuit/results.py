@@ -313,7 +313,7 @@ def fit_model(model: PPRModel) -> PPRResults:
         warn_about(sample, fit, options.nterms or 0, model.exog_names)
         return PPRResults(model, fit)
     if (sample.y == sample.y[0]).all() and sample.offset is None:
-        warn("the response is constant, so the model has no terms")
+        warn("the response is constant, so there is nothing to fit")
     else:
         warn_about_columns(sample.x, model.exog_names)
     return JointResults(model, fit)

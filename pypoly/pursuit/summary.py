@@ -22,6 +22,7 @@ _WIDTH = 78
 _MOST_VARIABLES = 25
 _MOST_ENTRIES = 12  # of a direction
 _MOST_COLUMNS = 6
+_LEAST_PVALUE = 1e-16
 _ROUNDING = 1e-12
 _FEW_DEGREES = 5.0  # of freedom left, below which the summary doubts its own intervals
 _NOUNS = {"linear": "line", "curve": "curve", "ridge": "ridge"}
@@ -86,7 +87,7 @@ def _assemble(
     results: FittedModel, facts: Mapping[str, Any], tables: Tables, notes: Sequence[str]
 ) -> Summary:
     model = results.model
-    header = {"Dep. Variable": model.data.response, "Method": model.options.method, **facts}
+    header = {"Dep. Variable": model.response_title, "Method": model.options.method, **facts}
     remarks = [f"Call: {textwrap.shorten(str(model), 6 * _WIDTH, placeholder=' ...')}", *notes]
     if model.data.n_dropped:
         remarks.append(f"{model.data.n_dropped} rows with missing values were dropped.")
@@ -97,8 +98,8 @@ def _assemble(
 def _fit_facts(results: JointStatistics) -> dict[str, Any]:
     model, family = results.model, results._family
     facts: dict[str, Any] = {"Covariance Type": model.cov_type}
-    if (groups := model.sample.groups) is not None:
-        facts["No. Groups"] = len(np.unique(groups))
+    if model.group_count:
+        facts["No. Groups"] = model.group_count
     if family.name == "gaussian" and model.offset is None:
         facts |= {"R-squared": f"{results.rsquared:.3f}", "Residual SS": results.ssr}
     else:
@@ -136,9 +137,12 @@ def _size(results: JointStatistics) -> Tables:
 
 def _variables(variables: pd.DataFrame) -> Tables:
     order = variables.sort_values(["importance", "pvalue"], ascending=[False, True], kind="stable")
-    forms = {"importance": ".3f", "df": ".3g", "statistic": ".2f", "pvalue": ".2g"}
-    title = "Variables" + _among(_MOST_VARIABLES, len(order), "most important")
-    return {title: formatted(order.head(_MOST_VARIABLES), forms)}
+    shown = order.head(_MOST_VARIABLES)
+    table = formatted(
+        shown, {"importance": ".3f", "df": ".3g", "statistic": ".2f", "pvalue": ".2g"}
+    )
+    table["pvalue"] = table["pvalue"].mask(shown["pvalue"] < _LEAST_PVALUE, f"<{_LEAST_PVALUE:g}")
+    return {"Variables" + _among(_MOST_VARIABLES, len(order), "most important"): table}
 
 
 def _coefficients(results: JointStatistics) -> Tables:

@@ -86,6 +86,18 @@ def test_cross_validation_uses_the_familys_deviance(fit):
     assert validation.best in (1, None)
 
 
+def test_a_searched_fit_is_cross_validated_beside_the_fixed_sizes(frame):
+    validation = joint("junk ~ a + b", frame, max_terms=1).cross_validate(folds=2)
+    assert list(validation.table.index) == [0, 1, 2, 3, "search"]
+    assert validation.best in (0, None)
+
+
+def test_folds_share_out_a_rare_class(frame):
+    rare = frame.assign(event=np.arange(400) % 100 == 0)
+    table = joint("event ~ linear(a)", rare, nterms=0).cross_validate(folds=4).table
+    assert table.loc[0, "se"] < 0.02  # a fold with none, or with two, would be off by 0.09
+
+
 def test_a_saved_fit_concludes_the_same(fit, frame, tmp_path):
     fit.save(tmp_path / "fit")
     for copy in (load(tmp_path / "fit"), pickle.loads(pickle.dumps(fit))):
@@ -161,6 +173,7 @@ def test_classes_pick_their_family_and_numbers_stay_gaussian(frame):
         joint(f"{name} ~ linear(a, b)", frame) for name in ("answer", "flag", "number", "grade")
     )
     assert text.fittedvalues.mean() == pytest.approx(frame["flag"].mean())
+    assert "answer = yes" in str(text.summary())
     assert text.fittedvalues.equals(flag.fittedvalues)
     assert number.update(family="binomial").fittedvalues.equals(flag.fittedvalues)
     assert number.deviance == pytest.approx(number.ssr)

@@ -34,7 +34,7 @@ class JointStatistics(FittedModel):
 
     @property
     def max_terms(self) -> int:
-        """The most terms that a search was allowed."""
+        """The most ridges that a search was allowed."""
         return most_terms(self.model.options.nterms, self.model.options.max_terms)
 
     @property
@@ -278,7 +278,5 @@ class JointStatistics(FittedModel):
     @property
     def _df_tests(self) -> float:
         """Clusters, and not their rows, are the independent evidence."""
-        df, groups = self._df_resid, self.model.sample.groups
-        if self.model.cov_type == "cluster" and groups is not None:
-            df = min(df, len(np.unique(groups)) - 1)
-        return max(df, 1.0)
+        clusters = self.model.group_count - 1 if self.model.cov_type == "cluster" else np.inf
+        return max(min(self._df_resid, clusters), 1.0)
