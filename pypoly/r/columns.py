@@ -19,6 +19,11 @@ def with_gaps(values: np.ndarray, missing: Bools) -> Any:
     return pd.arrays.IntegerArray(values, missing) if missing.any() else values
 
 
+def text_column(strings: list[Any]) -> Any:
+    """Text, with None or NaN where it is missing, in the type that this pandas gives it."""
+    return pd.Series(strings, dtype=str).array
+
+
 def make_names(names: Sequence[str]) -> list[str]:
     """``make.names(unique = TRUE)``. A name that was valid has the first claim to its spelling."""
     valid = [_valid_name(name) for name in names]

@@ -10,7 +10,7 @@ import pandas as pd
 from pypoly._core.jit import inplace_kernel
 from pypoly._core.numerals import BLANK, DOUBLE, INTEGER, TEXT, read_field
 from pypoly._core.types import Bools, Floats, Ints
-from pypoly.r.columns import with_gaps
+from pypoly.r.columns import text_column, with_gaps
 
 _MISSING = TEXT + 1  # one of `na_strings`
 
@@ -80,8 +80,9 @@ class Fields:
 
     def text(self, na_strings: list[str]) -> Any:
         """A column that has `labels`, as text."""
-        labels = pd.Series(self.labels, dtype=str)
-        return labels.mask(labels.isin(na_strings)).array.take(self.cells)
+        assert self.labels is not None
+        labels = [np.nan if label in na_strings else label for label in self.labels.tolist()]
+        return text_column(labels).take(self.cells)
 
     def _is_among(self, *words: str) -> Bools:
         if self.labels is not None:

@@ -152,7 +152,7 @@ def reading(name: Any, error: type[PypolyError]) -> Iterator[None]:
     """Report whatever goes wrong with a file of R's as this `error`."""
     try:
         yield
-    except (MemoryError, ImportError, Warning):
+    except (MemoryError, ImportError):
         raise
     except PypolyError as cause:
         raise error(f"cannot read {name}: {cause}") from None

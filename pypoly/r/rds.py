@@ -13,7 +13,7 @@ from pypoly._core import checks
 from pypoly._core.types import Floats
 from pypoly.data.labels import NA_LEVEL, numbered
 from pypoly.errors import DataError
-from pypoly.r.columns import with_gaps
+from pypoly.r.columns import text_column, with_gaps
 from pypoly.r.objects import MAGIC, RValue, describe, reading, saved_objects
 
 _SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
@@ -93,7 +93,7 @@ def _vector(name: str, column: RValue) -> Any:
     if "factor" in classes:
         return _factor(column)
     if column.kind == "character":
-        return pd.Series(column.strings(), dtype=str).array
+        return text_column(column.strings())
     if column.kind == "list" and classes[-1] in ("list", "AsIs"):
         cells = (None if v.kind == "NULL" else _vector(name, v) for _, v in column.items())
         return np.fromiter(cells, object)

@@ -52,7 +52,7 @@ class Sheet:
     sample: list[list[str]]  # the first rows
     width: int  # the most fields in the first few rows
     sep: str  # "" for any white space
-    body: bytes  # a line of `width` numbers, and then the rows
+    body: bytes  # a header of our own, and then the rows
     above: int  # the lines of the file before the rows
 
     @classmethod
@@ -63,16 +63,14 @@ class Sheet:
             raise DataError(f"it has nothing after line {skip}" if skip else "it is empty")
         _refuse_other_separator(head, sep, dec)
         width = max(len(fields) for _, fields in head[:_COUNTED])
-        names, above = None, skip
+        above, names = head[0][0] if header else skip, None
+        top = text[: _after_lines(text, above)]
         if header:
             _refuse_title(head)
-            above, names = head[0]
-            top = text[: _after_lines(text, above)]
-            names = [name if f'"{name}"' in top else name.strip(" \t") for name in names]
-        body = _plainly_quoted(text[_after_lines(text, above) :].encode(), sep)
-        numbers = (sep or " ").join(f'"{i}"' for i in range(width))
-        sample = [fields for _, fields in head[header:]]
-        return cls(names, sample, width, sep, f"{numbers}\n".encode() + body, above)
+            names = [name if f'"{name}"' in top else name.strip(" \t") for name in head[0][1]]
+        own = (sep or " ").join(f'"{i}"' for i in range(width))
+        body = _plainly_quoted(text.replace(top, f"{own}\n", 1).encode(), sep)
+        return cls(names, [fields for _, fields in head[header:]], width, sep, body, above)
 
     def split(self, dtypes: dict[int, Any]) -> list[np.ndarray]:
         """These columns, of these types, with a row for each blank line too."""
