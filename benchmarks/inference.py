@@ -55,22 +55,26 @@ class Study(NamedTuple):
     family: str
     n: int
     rows: str = "even"  # or "uneven", "clustered", "in time"
-    signal: float = 1.0
+    truth: str = "curved"  # or "straight", "pure noise"
     average: int | None = None
 
     def __str__(self) -> str:
-        notes = [self.rows] * (self.rows != "even") + ["pure noise"] * (not self.signal)
+        notes = [self.rows] * (self.rows != "even") + [self.truth] * (self.truth != "curved")
         notes += [f"average of {self.average}"] * bool(self.average)
         return ", ".join([self.family, f"n = {self.n:,}", *notes])
 
-    def bend(self, d: pd.DataFrame) -> Any:
-        return np.sin(1.5 * d["curve"]) + 0.3 * (d["curve"] ** 2 - 1)
+    @property
+    def signal(self) -> bool:
+        return self.truth != "pure noise"
 
     def mean(self, d: pd.DataFrame) -> np.ndarray:
         """The slope of `line` gives a GLM a power of about 0.6."""
         slope = {"gaussian": 2.4, "binomial": 5.6}.get(self.family, 4.8) / np.sqrt(self.n)
         slope *= 1.4 if self.rows == "in time" else 1
-        return np.asarray(MEANS[self.family](self.signal * (self.bend(d) + slope * d["line"])))
+        curve = d["curve"]
+        if self.truth == "curved":
+            curve = np.sin(1.5 * curve) + 0.3 * (curve**2 - 1)
+        return np.asarray(MEANS[self.family](self.signal * (curve + slope * d["line"])))
 
     def draw(self, random: np.random.Generator) -> pd.DataFrame:
         n, z = self.n, random.normal(size=(8, self.n))
@@ -98,9 +102,9 @@ class Study(NamedTuple):
         return ppr(FORMULA, d, method="joint", **options)
 
     def glm_pvalue(self, d: pd.DataFrame) -> float:
-        """The test of `line` in a GLM that is told the shape of the curve, and of the noise."""
-        x = pd.get_dummies(d[["line", *NULLS]], drop_first=True, dtype=float)
-        model = sm.GLM(d["y"], x.assign(bend=self.bend(d), one=1.0), GLMS[self.family])
+        """The test of `line` in a GLM with a slope for each column."""
+        x = pd.get_dummies(d[["curve", "line", *NULLS]], drop_first=True, dtype=float)
+        model = sm.GLM(d["y"], x.assign(one=1.0), GLMS[self.family])
         options = {
             "even": {} if self.family == "binomial" else {"scale": "X2"},
             "uneven": {"scale": "X2"},  # it does not depend on `line`
@@ -138,10 +142,13 @@ STUDIES = [
     Study("binomial", 400, "clustered"),
     Study("gaussian", 300, "in time"),
     Study("gaussian", 150, average=3),
-    Study("gaussian", 100, signal=0),
-    Study("binomial", 100, signal=0),
-    Study("poisson", 100, signal=0),
-    Study("binomial", 2000, signal=0),
+    Study("gaussian", 100, truth="pure noise"),
+    Study("binomial", 100, truth="pure noise"),
+    Study("poisson", 100, truth="pure noise"),
+    Study("binomial", 2000, truth="pure noise"),
+    Study("gaussian", 100, truth="straight"),
+    Study("binomial", 100, truth="straight"),
+    Study("poisson", 100, truth="straight"),
 ]
 
 

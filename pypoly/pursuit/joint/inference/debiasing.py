@@ -1,213 +1,190 @@
 """Averages of a fit, corrected for what its penalties shrank and its search dropped.
 
-The residuals are regressed on the fit's own features, with their penalties, and without any on a
-line in every predictor and a spline in those of interest. One scoring step in that larger model
-gives the correction, and its sandwich the errors.
+The residuals are regressed on the fit's own features, with their penalties, and with next to none
+on a line in every predictor and a spline in those of interest. One scoring step in that larger
+model gives the correction, and its sandwich the errors.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from itertools import product
 
 import numpy as np
-from scipy.linalg import block_diag, helmert
+from scipy.linalg import block_diag
+from scipy.special import stdtrit
 
 from pypoly._core.types import Floats, Ints
 from pypoly.pursuit.averages import Estimates, Setting, average, some_rows
 from pypoly.pursuit.joint.inference.observed import Observed
-from pypoly.pursuit.joint.inference.regressors import Scaling, bends_at, knots_of, least_ridge
+from pypoly.pursuit.joint.inference.regressors import (
+    Scaling,
+    bends_at,
+    inverse_of,
+    knots_of,
+    least_ridge,
+)
 from pypoly.pursuit.joint.inference.shapes import BENDS
+from pypoly.pursuit.joint.inference.whitened import Block, Whitened
 
 _CELLS = 1 << 19  # features from which a gradient is averaged, if that is more than 1,000 rows
 _RIDGE = 1e-9  # of its own information, so that a parameter that repeats others has a large error
-
-
-class _Block(NamedTuple):
-    """Parameters: response k's link moves with ``features[:, a] * shares[a, k]``."""
-
-    features: Floats
-    shares: Floats
+_STEEPNESS = 0.01  # the penalty on a bend's squared slope, relative to the information in its size
+_MOST_CROSSED = 8  # columns of each of two variables whose products are added
+_LOOSENING = 0.2  # of the fit's penalties, which were chosen to predict and not to be unbiased
 
 
 class _Extras:
-    """The columns that are added for some variables: their bends, and what predicts them."""
+    """What is added for some variables: their bends and products, and shapes that predict them."""
 
     def __init__(self, observed: Observed, variables: Sequence[Ints]) -> None:
-        self.knots, self.fixed = {}, np.empty((len(observed.z), 0))
+        z = observed.z
+        self.knots, self.fixed = {}, np.empty((len(z), 0))
         for columns in variables:
-            knots = ((j, knots_of(observed.z[:, j], BENDS)) for j in columns)
+            knots = ((j, knots_of(z[:, j], BENDS)) for j in columns)
             self.knots.update([each for each in knots if len(each[1]) > 2][:1])
             chosen = observed.shapes.predicting(columns, np.concatenate(variables))[0]
             self.fixed = np.hstack([self.fixed, chosen])
-        # A line for each level lets a surface twist, where the search saw no cause to.
-        self.pairs = (
-            []
-            if len(variables) < 2
-            else [(a, b) for a in variables[0][:8] for b in variables[1][:8]]
-        )
-        self.scaling = Scaling.of(self._raw(observed.z, slice(None)))
+        crossed = [columns[:_MOST_CROSSED] for columns in variables]
+        self.pairs = list(product(*crossed)) if len(crossed) == 2 else []
+        self.scaling = Scaling.of(self._raw(z, slice(None)))
 
     def __call__(self, z: Floats, rows: Ints | slice) -> Floats:
         return self.scaling(self._raw(z, rows))
 
+    def steepness(self, z: Floats, weight: Floats) -> Floats:
+        """The cross-products of the bends' slopes, beyond their mean.
+
+        Where a skewed variable's values crowd, a bend is steep, and would swamp any average slope.
+        """
+        blocks = []
+        for j, knots in self.knots.items():
+            step = 1e-3 * np.diff(knots).min()
+            slopes = (bends_at(z[:, j] + step, knots) - bends_at(z[:, j] - step, knots)) / (
+                2 * step
+            )
+            slopes -= np.linalg.lstsq(np.c_[np.ones(len(z)), z[:, j]], bends_at(z[:, j], knots))[0][
+                1
+            ]
+            blocks.append(slopes.T @ (slopes * weight[:, None]))
+        others = len(self.pairs) + self.fixed.shape[1]
+        spread = self.scaling.spread
+        return block_diag(*blocks, np.zeros((others, others))) / spread / spread[:, None]
+
     def _raw(self, z: Floats, rows: Ints | slice) -> Floats:
         bends = [bends_at(z[:, j], knots) for j, knots in self.knots.items()]
-        return np.column_stack(
-            [self.fixed[rows], *bends, *(z[:, a] * z[:, b] for a, b in self.pairs)]
-        )
+        products = [z[:, a] * z[:, b] for a, b in self.pairs]
+        return np.column_stack([*bends, *products, self.fixed[rows]])
 
 
 class Debiaser:
-    """The model that all variables share. Its responses are whitened and its rows weighted."""
+    """The model that all variables share: the fit's features, and the lines."""
 
     def __init__(self, observed: Observed) -> None:
-        self.observed, posterior, full = observed, observed.posterior, observed.full
-        (n, p), q = observed.z.shape, observed.eta.shape[1]
-        self.root = np.sqrt(full.weight)[:, None]
-        self.parts = (
-            None if full.root.ndim == 1 else full.root * np.sqrt(observed.w)[:, None] / self.root
-        )
-        white = self._whitening()
-        self.colouring = np.linalg.inv(white) * observed.unit
-        self.basis = np.eye(q) if self.parts is None else helmert(q)
-        self.own_shares = posterior.shares / observed.unit @ white
-        self.base = self._features(observed.sample.x, observed.z)
-        np.multiply(self.base.features, self.root, out=self.base.features)
-        gram = self._cross(self.base, self.base)
-        lines = np.full((p + 1) * len(self.basis), full.weight.sum() * least_ridge(n, p))
-        lines[: len(self.basis)] = 0
-        self.penalty = block_diag(
-            posterior.penalty / max(posterior.dispersion, 1e-300), np.diag(lines)
-        )
-        self.penalty += np.diag(_RIDGE * gram.diagonal() + 1e-300)
-        self.inverse = _inverse(gram + self.penalty)
-        residual = full.score @ white / self.root
-        self.pull = self._pull(self.base, residual)
+        self.observed, self.white = observed, Whitened(observed)
+        posterior, white, (n, p) = observed.posterior, self.white, observed.z.shape
+        self.block = self._shared(observed.sample.x, observed.z)
+        np.multiply(self.block.features, white.root, out=self.block.features)
+        gram = white.cross(self.block, self.block)
+        lines = np.full((p + 1) * len(white.basis), observed.full.weight.sum() * least_ridge(n, p))
+        own = _LOOSENING * posterior.penalty / max(posterior.dispersion, 1e-300)
+        self.penalty = block_diag(own, np.diag(lines)) + np.diag(_RIDGE * gram.diagonal() + 1e-300)
+        self.inverse = inverse_of(gram + self.penalty)
+        self.pull = self.block.pull(white.residual)
         self.step = self.inverse @ self.pull
-        self.residual = residual
-        left = residual - self._change(self.base, self.step)
-        overlap = (
-            self.base.shares @ self.basis.T @ self.basis @ self.base.shares.T / len(self.basis)
-        )
-        self.left = left
-        self.left_out = observed.dependence.left_out(
-            left, self.base.features, self.inverse * overlap
-        )
-        self.rows = some_rows(n, max(_CELLS // len(gram), 1000))
+        size, direction, root = white.polar(white.residual - white.explained(self.block, self.step))
+        columns = root @ self.block.shares.T
+        columns *= self.block.features
+        self.left_out = direction * observed.dependence.left_out(size, columns, self.inverse)
+        self._rows = some_rows(n, max(_CELLS // len(gram), 1000))
 
     def estimate(
         self, variables: Sequence[Ints], averages: Iterable[Sequence[Setting]]
     ) -> Estimates:
         """Estimate some averages, with a spline in each variable, which is given as its columns."""
-        observed, base, dependence = self.observed, self.base, self.observed.dependence
-        extras, fitted, gradients = _Extras(observed, variables), [], []
+        observed, extras = self.observed, _Extras(self.observed, variables)
+        fitted, gradients = [], []
         for settings in averages:
             fitted.append(average(observed.fit, settings, observed.w))
-            gradients.append(sum(self._gradient(each.take(self.rows), extras) for each in settings))
-        # The extras join by their Schur complement, so that the shared part is inverted once.
-        more = self._free(extras(observed.z, slice(None)) * self.root)
-        cross = self._cross(base, more)
-        follow, ridge = self.inverse @ cross, _RIDGE * observed.full.weight.sum()
-        inverse = _inverse(
-            self._cross(more, more) - cross.T @ follow + ridge * np.eye(cross.shape[1])
-        )
-        lift = np.vstack([-follow, np.eye(len(inverse))])
-        blocks = (base, slice(len(follow))), (more, slice(len(follow), None))
-
-        def solve(right: Floats) -> Floats:
-            solution = lift @ (inverse @ (lift.T @ right))
-            solution[: len(follow)] += self.inverse @ right[: len(follow)]
-            return solution
-
-        def change(steps: Floats, along: Floats) -> Floats:
-            """How one mix of the responses' weighted links moves with each column of `steps`."""
-            return sum(b.features @ ((b.shares @ along)[:, None] * steps[at]) for b, at in blocks)
-
-        step = solve(np.concatenate([self.pull, self._pull(more, self.residual)]))
-        further = step - np.pad(self.step, (0, len(inverse)))
-        residual = self.left_out - sum(self._change(b, further[at]) for b, at in blocks)
-        residual = dependence.left_out(residual, change(lift, self.basis[0]), inverse)
-        found = []
-        for gradient in np.transpose(gradients, (1, 2, 0)):  # parameters × averages
-            size = np.abs(gradient).max(axis=0) + 1e-300
-            solution = solve(gradient / size)
-            scores = squares = 0.0
-            for along in self.basis:
-                weights = change(solution, along)
-                scores, squares = (
-                    scores + weights * (residual @ along)[:, None],
-                    squares + weights**2,
-                )
-            units, shared, own = dependence.units(scores), *(solution[at] for _, at in blocks)
-            covariance = units.T @ units + shared.T @ self.penalty @ shared + ridge * own.T @ own
-            variance = np.maximum(covariance.diagonal(), 1e-300)
-            correlation = covariance / np.sqrt(variance) / np.sqrt(variance)[:, None]
-            if observed.fit.family.bounded:  # a class with no events has no residuals either
-                variance = np.maximum(variance, np.sum(solution * gradient / size, axis=0))
-            error = np.sqrt(variance) * size
-            found.append((step @ gradient, error, dependence.degrees(squares) * DF[0], correlation))
+            few = (each.take(self._rows) for each in settings)
+            gradients.append(sum(self._gradient(each, extras) for each in few))
+        larger = _Larger(self, extras)
+        found = [larger.infer(gradient) for gradient in np.transpose(gradients, (1, 2, 0))]
         correction, error, df, correlation = map(np.array, zip(*found, strict=True))
         return Estimates(np.array(fitted), correction.T, error.T, df.T, correlation)
 
-    def _whitening(self) -> Floats:
-        """The matrix that gives the responses' scores independent noise, of variance `weight`."""
-        observed = self.observed
-        spread, q = np.sqrt(observed.dispersion), observed.eta.shape[1]
-        if len(spread) == 1:
-            return np.eye(q) / spread
-        scores = observed.full.score / spread
-        values, vectors = np.linalg.eigh(scores.T @ scores / observed.full.weight.sum())
-        return vectors / np.sqrt(np.maximum(values, 0.01)) @ vectors.T / spread[:, None]
-
-    def _free(self, columns: Floats) -> _Block:
-        """A coefficient of each column for each response."""
-        shares = np.tile(self.basis, (columns.shape[1], 1))
-        return _Block(np.repeat(columns, len(self.basis), axis=1), shares)
-
-    def _features(self, x: Floats, z: Floats) -> _Block:
-        lines = self._free(np.column_stack([np.ones(len(z)), z]))
-        features = np.hstack([self.observed.posterior.features(x), lines.features])
-        return _Block(features, np.vstack([self.own_shares, lines.shares]))
-
-    def _cross(self, left: _Block, right: _Block) -> Floats:
-        """The information that two blocks share."""
-        if self.parts is None:
-            return left.features.T @ right.features * (left.shares @ right.shares.T)
-        return sum(
-            (left.features * (part @ left.shares.T)).T @ (right.features * (part @ right.shares.T))
-            for part in self.parts
-        )
-
-    @staticmethod
-    def _pull(block: _Block, residual: Floats) -> Floats:
-        return np.sum(block.features.T @ residual * block.shares, axis=1)
-
-    @staticmethod
-    def _change(block: _Block, step: Floats) -> Floats:
-        return block.features @ (step[:, None] * block.shares)
+    def _shared(self, x: Floats, z: Floats) -> Block:
+        posterior, lines = self.observed.posterior, self.white.free(np.c_[np.ones(len(z)), z])
+        shares = np.vstack([posterior.shares @ self.white.matrix, lines.shares])
+        return Block(np.hstack([posterior.features(x), lines.features]), shares)
 
     def _gradient(self, setting: Setting, extras: _Extras) -> Floats:
         """The derivatives of a setting's average, as responses × parameters."""
-        observed, fit = self.observed, self.observed.fit
-        z, w = observed.scaling(setting.x), observed.w[self.rows]
+        fit, z, w = self.observed.fit, self.observed.scaling(setting.x), self.observed.w[self._rows]
         eta = fit.predict(setting.x) + (0 if setting.offset is None else setting.offset[:, None])
-        w = (w * setting.factor / w.sum())[:, None]
-        gradients = []
-        for features, shares in (self._features(setting.x, z), self._free(extras(z, self.rows))):
-            shares = shares @ self.colouring
-            if self.parts is None:
-                gradients.append((w * fit.family.slope(eta)).T @ features * shares.T)
-            else:
-                mean = fit.family.mean(eta)
-                gradients.append(
-                    (w * mean).T @ features * shares.T
-                    - (w * mean).T @ (features * (mean @ shares.T))
-                )
+        softmax = fit.family.link_name == "softmax"
+        slope = fit.family.mean(eta) if softmax else fit.family.slope(eta)
+        weighted, gradients = w * setting.factor / w.sum() * slope.T, []
+        for features, shares in self._shared(setting.x, z), self.white.free(extras(z, self._rows)):
+            shares = shares @ self.white.colouring
+            gradients.append(weighted @ features * shares.T)
+            if softmax:
+                gradients[-1] -= weighted @ (features * (slope @ shares.T))
         return np.hstack(gradients)
 
 
-DF = [1.0]
+class _Larger:
+    """The shared model with some extras, which join it by their Schur complement."""
 
+    def __init__(self, shared: Debiaser, extras: _Extras) -> None:
+        self.shared, observed, white = shared, shared.observed, shared.white
+        weight = observed.full.weight
+        own = white.free(extras(observed.z, slice(None)) * white.root)
+        self.ridge = _RIDGE * weight.sum()
+        penalty = np.kron(
+            _STEEPNESS * extras.steepness(observed.z, weight), np.eye(len(white.basis))
+        )
+        cross = white.cross(shared.block, own)
+        follow, identity = shared.inverse @ cross, np.eye(len(penalty))
+        left = white.cross(own, own) - cross.T @ follow
+        self.inverse = inverse_of(left + penalty + self.ridge * identity)
+        self.lift = np.vstack([-follow, identity])
+        self.blocks = (shared.block, slice(len(follow))), (own, slice(len(follow), None))
+        self.step = self._solve(np.concatenate([shared.pull, own.pull(white.residual)]))
+        further = self.step - np.pad(shared.step, (0, len(penalty)))
+        explained = sum(white.explained(block, further[at]) for block, at in self.blocks)
+        size, direction, root = white.polar(shared.left_out - explained)
+        columns = sum(root @ mix[:, None] * self._change(self.lift, mix) for mix in white.basis)
+        self.left_out = direction * observed.dependence.left_out(size, columns, self.inverse)
 
-def _inverse(matrix: Floats) -> Floats:
-    scale = np.sqrt(np.abs(matrix.diagonal())) + 1e-150
-    return np.linalg.inv(matrix / scale / scale[:, None]) / scale / scale[:, None]
+    def infer(self, gradient: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """The correction, error, degrees of freedom and correlation of parameters × averages."""
+        white, observed = self.shared.white, self.shared.observed
+        size = np.abs(gradient).max(axis=0) + 1e-300
+        solution = self._solve(gradient / size)
+        changes = [self._change(solution, mix) for mix in white.basis]
+        residuals = white.basis @ self.left_out.T
+        scores = sum(
+            change * each[:, None] for change, each in zip(changes, residuals, strict=True)
+        )
+        units, shared, own = (
+            observed.dependence.units(scores),
+            *(solution[at] for _, at in self.blocks),
+        )
+        # The penalties' part allows for the bias that is left.
+        covariance = units.T @ units + shared.T @ self.shared.penalty @ shared
+        covariance += self.ridge * own.T @ own
+        error = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
+        correlation, squares = covariance / error / error[:, None], sum(white.squares(changes))
+        df = observed.dependence.degrees(squares)
+        if observed.fit.family.bounded:  # a class with no events has no residuals either
+            least, most = np.sqrt(squares.sum(axis=0)), max(observed.dependence.size - 1, 1)
+            floored = least * stdtrit(most, 0.975) > error * stdtrit(df, 0.975)
+            error, df = np.where(floored, least, error), np.where(floored, most, df)
+        return self.step @ gradient, error * size, df, correlation
+
+    def _solve(self, right: Floats) -> Floats:
+        solution, shared = self.lift @ (self.inverse @ (self.lift.T @ right)), self.blocks[0][1]
+        solution[shared] += self.shared.inverse @ right[shared]
+        return solution
+
+    def _change(self, steps: Floats, mix: Floats) -> Floats:
+        return sum(block.change(steps[at], mix) for block, at in self.blocks)

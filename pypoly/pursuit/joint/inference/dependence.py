@@ -11,6 +11,7 @@ from pypoly.pursuit.terms import Sample
 
 _MOST_PERSISTENCE = 0.95
 _MOST_LEVERAGE = 0.9  # a row that the model interpolates says little about its own noise
+_LEFT_OUT = 0.75  # the power of 1 − leverage: with Satterthwaite's t, HC2 is short and HC3 long
 _SLIGHT = 0.05  # a cluster with less leverage in all is left out row by row
 
 
@@ -28,6 +29,7 @@ class Dependence:
     groups: Ints | None = None  # codes from 0, all in use
     lags: int = 0
     copies: Floats | None = None  # how many observations each row stands for, if not one
+    most_lost: float = 0.0  # the largest share of a variance that the kernel may have cut off
 
     @classmethod
     def of(
@@ -40,8 +42,9 @@ class Dependence:
     ) -> Self:
         """What a fit's arguments say of its `rows`."""
         if cov_type == "HAC":
-            lags = int(1.5 * rows ** (1 / 3)) if maxlags is None else maxlags
-            return cls(rows, None, min(lags, rows - 1), copies)
+            # Of a correlation that fades evenly within the lags, the kernel loses a third.
+            lags, lost = (int(1.5 * rows ** (1 / 3)), 0.7) if maxlags is None else (maxlags, 1 / 3)
+            return cls(rows, None, min(lags, rows - 1), copies, lost)
         if cov_type == "cluster" and groups is not None:
             return cls(rows, np.unique(groups, return_inverse=True)[1], 0, copies)
         return cls(rows, None, 0, copies)
@@ -87,7 +90,7 @@ class Dependence:
         lagged, total = np.sum(scores[1:] * scores[:-1], axis=0), np.sum(scores**2, axis=0)
         rho = np.clip(lagged / np.where(total > 0, total, 1.0), 0, _MOST_PERSISTENCE)
         lost = 2 * rho * (1 - rho ** (self.lags + 1)) / ((self.lags + 1) * (1 - rho**2))
-        return self.sums(scores) / np.sqrt(1 - lost)
+        return self.sums(scores) / np.sqrt(1 - np.minimum(lost, self.most_lost))
 
     def crowding(self, shares: Floats) -> Floats:
         """The sum of squares of each column of the units' `shares`, over independent units."""
@@ -100,23 +103,24 @@ class Dependence:
         return np.clip(1 / (self.crowding(shares) + 1e-300), 1, max(self.count - 1, 1))
 
     def left_out(self, residual: Floats, columns: Floats, inverse: Floats) -> Floats:
-        """The weighted residuals, as they would be in fits without their own row or cluster.
+        """The weighted residuals, nearly as they would be in fits without their own row or cluster.
 
         The hat matrix is ``columns @ inverse @ columns.T``.
         """
         blocks = np.array_split(columns, len(columns) // 4096 + 1)
         leverage = np.concatenate([np.einsum("ij,ij->i", each @ inverse, each) for each in blocks])
         own = leverage if self.copies is None else leverage / self.copies
-        result = residual / (1 - np.minimum(own, _MOST_LEVERAGE))[:, None]
-        if self.groups is None:
+        result = residual / (1 - np.minimum(own, _MOST_LEVERAGE))[:, None] ** _LEFT_OUT
+        if self.independent:
             return result
-        heavy = (np.bincount(self.groups, leverage) > _SLIGHT) & (np.bincount(self.groups) > 1)
+        groups = np.arange(self.rows) // (self.lags + 1) if self.groups is None else self.groups
+        heavy = (np.bincount(groups, leverage) > _SLIGHT) & (np.bincount(groups) > 1)
         values, vectors = np.linalg.eigh(inverse)
         root = vectors * np.sqrt(np.maximum(values, 0))
         for group in np.flatnonzero(heavy):
-            rows = np.flatnonzero(self.groups == group)
+            rows = np.flatnonzero(groups == group)
             basis, sizes, _ = np.linalg.svd(columns[rows] @ root, full_matrices=False)
-            growth = 1 / (1 - np.minimum(sizes**2, _MOST_LEVERAGE)) - 1
+            growth = (1 - np.minimum(sizes**2, _MOST_LEVERAGE)) ** -_LEFT_OUT - 1
             result[rows] = residual[rows] + basis * growth @ (basis.T @ residual[rows])
         return result
 

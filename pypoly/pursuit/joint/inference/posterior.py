@@ -85,14 +85,18 @@ class Posterior:
         )
         return self.shift + np.vstack(list(parts))
 
-    def mean_error(self, x: Floats) -> Floats:
-        """The standard error of the link at the rows of `x`, as rows × responses."""
-        size = np.abs(self.shares).max(axis=0)
-        shares = self.shares / np.where(size > 0, size, 1.0)
-        variances = [
-            [_quadratic_forms(block * share, self.covariance) for share in shares.T]
-            for block in map(self.features, self._parts(x))
-        ]
+    def mean_error(self, x: Floats, mix: Floats | None = None) -> Floats:
+        """The standard error of the link at the rows of `x`, as rows × responses.
+
+        With `mix`, rows × responses, it is that of each response's link less that mix of them all.
+        """
+        size = np.abs(self.shares).max(axis=0) if mix is None else np.ones(len(self.shift))
+        shares, variances = self.shares / np.where(size > 0, size, 1.0), []
+        common = np.zeros((len(x), len(size))) if mix is None else mix
+        for part, mixed in zip(self._parts(x), self._parts(common), strict=True):
+            features, less = self.features(part), 0 if mix is None else mixed @ shares.T
+            blocks = (features * (share - less) for share in shares.T)
+            variances.append([_quadratic_forms(block, self.covariance) for block in blocks])
         return size * np.sqrt(np.maximum(np.hstack(variances).T, 0))
 
     def noise_deviation(self, x: Floats) -> Floats:

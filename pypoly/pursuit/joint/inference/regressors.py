@@ -46,9 +46,7 @@ def knots_of(z: Floats, bends: int) -> Floats:
         return values
     mass = np.minimum(counts, len(z) / (bends + 2))  # so that a common value takes one knot
     ranks = (mass.cumsum() - mass / 2) / mass.sum()
-    return np.interp(
-        np.linspace(max(ranks[0], 0.04), min(ranks[-1], 0.96), bends + 2), ranks, values
-    )
+    return np.interp(np.linspace(ranks[0], ranks[-1], bends + 2), ranks, values)
 
 
 def bends_at(z: Floats, knots: Floats) -> Floats:
@@ -72,6 +70,12 @@ def orthonormal(columns: Floats, weight: Floats) -> Floats:
     values, vectors = np.linalg.eigh(columns.T @ (columns * weight[:, None]))
     kept = values > _ALIASED * weight.sum()
     return columns @ (vectors[:, kept] / np.sqrt(values[kept]))
+
+
+def inverse_of(matrix: Floats) -> Floats:
+    """The inverse of cross-products whose columns may have very different sizes."""
+    scale = np.sqrt(np.abs(matrix.diagonal())) + 1e-150
+    return np.linalg.inv(matrix / scale / scale[:, None]) / scale / scale[:, None]
 
 
 def least_ridge(n: float, p: int) -> float:

@@ -13,6 +13,7 @@ from pypoly.pursuit.joint.inference.regressors import Span, bends_of, orthonorma
 BENDS = 3
 _MOST_BENT, _MOST_MULTIPLIED = 24, 12  # of the columns; only those that matter can confound
 _MOST_CHOSEN = 8
+_FINALISTS = 3  # are judged by what they add to the span, and the rest only by themselves
 
 
 class Shapes:
@@ -39,7 +40,7 @@ class Shapes:
         chosen, span = np.empty((len(self.z), 0)), Span(self.others(columns), self.w)
         allowed = ~np.isin(self._parents, barred).any(axis=1) & (self._widths > 0)
         for _ in range(min(_MOST_CHOSEN, int(self.dependence.count) // 10)):
-            best = self._best(orthonormal(span.residual(self.z[:, columns]), self.w), allowed)
+            best = self._best(span, orthonormal(span.residual(self.z[:, columns]), self.w), allowed)
             if best is None:
                 break
             allowed[best], shape = False, self._columns[:, self._owner == best]
@@ -57,19 +58,22 @@ class Shapes:
         span = Span(np.column_stack([np.ones(len(shape)), self.z[:, list(parents)]]), self.w)
         return orthonormal(span.residual(shape), self.w) * np.sqrt(self.w.sum())
 
-    def _best(self, left: Floats, allowed: Bools) -> int | None:
+    def _best(self, span: Span, left: Floats, allowed: Bools) -> int | None:
         """The shape that explains most of `left`, if that is more than the best would by chance."""
         if not (left.size and allowed.any()):
             return None
-        scores = left * self.w[:, None]
+        dependence, scores = self.dependence, left * self.w[:, None]
+        noise = np.sum(dependence.singly(scores) ** 2) / self.w.sum() / left.shape[1]
         squares = np.sum((self._columns.T @ scores) ** 2, axis=1)
-        squares /= np.mean(np.sum(self.dependence.singly(scores) ** 2, axis=0)) * len(scores)
-        found = np.bincount(self._owner, squares, len(allowed))
-        df = np.maximum(self._widths, 1) * left.shape[1]
-        hurdle = chdtri(df, 0.1 / allowed.sum())
-        best = int(np.argmax(np.where(allowed, found / hurdle, -1)))
-        excess = 1.0
-        if not self.dependence.independent:
-            along = self._columns[:, self._owner == best][:, :1] * scores
-            excess = max(np.sum(self.dependence.units(along) ** 2) / (np.sum(along**2) + 1e-300), 1)
-        return best if found[best] > excess * hurdle[best] else None
+        rough = np.where(allowed, np.bincount(self._owner, squares, len(allowed)), -1)
+        gains = {}
+        for k in np.argsort(-rough)[: min(_FINALISTS, allowed.sum())]:
+            shape = orthonormal(span.residual(self._columns[:, self._owner == k]), self.w)
+            found = np.sum((shape.T @ scores) ** 2) / noise
+            if shape.size and not dependence.independent:
+                along = np.sum(shape @ (shape.T @ scores) * scores, axis=1, keepdims=True)
+                along -= along.mean()
+                found /= max(np.sum(dependence.units(along) ** 2) / (np.sum(along**2) + 1e-300), 1)
+            gains[k] = found - chdtri(max(shape.shape[1], 1) * left.shape[1], 0.1 / allowed.sum())
+        best = max(gains, key=gains.__getitem__)
+        return best if gains[best] > 0 else None
