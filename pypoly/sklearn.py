@@ -1,5 +1,6 @@
 """scikit-learn estimators over `ppr` and `polypca`. They need the ``sklearn`` extra."""
 
+import contextlib
 from typing import Any, Self
 
 import numpy as np
@@ -20,9 +21,10 @@ from pypoly._core import checks
 from pypoly._core.estimators import dense, named, row_weights, seed_of
 from pypoly._core.types import Floats
 from pypoly.components.estimator import PolynomialPCA
-from pypoly.errors import DataError
+from pypoly.errors import DataError, PypolyError
 from pypoly.pursuit.api import ppr
 from pypoly.pursuit.effects import importance
+from pypoly.pursuit.joint.families import family_of
 from pypoly.pursuit.methods import check_size
 from pypoly.pursuit.options import Options
 
@@ -156,6 +158,14 @@ class ProjectionPursuitRegressor(MultiOutputMixin, RegressorMixin, _PursuitEstim
         """Predict the mean responses of rows `X`."""
         X = self._new_rows(X)
         return self.results_.predict(X).reshape(len(X), *self._response_shape)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        with contextlib.suppress(PypolyError):  # only `fit` may complain of an argument
+            family = family_of(self.family or "gaussian")
+            tags.target_tags.positive_only = family.bounded
+            tags.target_tags.multi_output = family.several
+        return tags
 
 
 class ProjectionPursuitClassifier(ClassifierMixin, _PursuitEstimator):

@@ -60,7 +60,7 @@ def _errors(direction: Floats, root: Floats, correlation: Floats, turns: int) ->
     normal = correlation @ direction / (direction @ correlation @ direction)
     turning = root - np.outer(direction, normal @ root)
     size = np.sum(turning * (correlation @ turning)) / (direction @ correlation @ direction) / turns
-    return np.sqrt(np.sum(turning**2, axis=1) + max(size, 0.0) * direction**2)
+    return np.sqrt(np.sum(turning**2, axis=1) + abs(size) * direction**2)
 
 
 def _against_first(values: Floats, null: Floats) -> Floats:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pypoly._core.moments import weighted_mean
 from pypoly._core.types import Floats
 from pypoly.data import FixedTerm
 from pypoly.errors import ArgumentError, DataError
@@ -106,10 +105,10 @@ def take(rows: Sample, which: np.ndarray) -> Sample:
     return Sample(x, rows.y[which], rows.w[which], rows.ww, offset, groups)
 
 
-def mean_deviance(family: Family, rows: Sample, mean: Floats) -> float:
-    """The rows' deviance for each unit of weight: for the Gaussian, the mean squared error."""
+def deviances(family: Family, rows: Sample, mean: Floats) -> Floats:
+    """Each row's deviance at unit weight: for the Gaussian, its squared errors under ``ww``."""
     unit = np.sqrt(rows.ww)  # all 1, unless the deviance is a sum of squares
-    return float(weighted_mean(family.deviance(rows.y * unit, mean * unit), rows.w))
+    return family.deviance(rows.y * unit, mean * unit)
 
 
 def check_size(method: str, rows: int, predictors: int, responses: int) -> None:

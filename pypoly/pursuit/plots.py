@@ -151,7 +151,8 @@ def _calibrate(results: FittedModel, k: int, ax: Any) -> None:
     shares = w / w.max() / np.bincount(bins, w / w.max())[bins]
     # A bin in which every label is the same would seem to have no noise.
     noise = mean * (1 - mean) if model.has_labels else (y - mean) ** 2
-    fitted, observed, variance = (np.bincount(bins, shares * v) for v in (mean, y, shares * noise))
+    sums = np.array([np.bincount(bins, shares * v) for v in (mean, y, shares * noise)], float)
+    fitted, observed, variance = sums
     margin = ndtri(0.975) * np.sqrt(variance)
     pursuit_plots.calibration(ax, model.response_names[k], fitted, observed, margin)
 

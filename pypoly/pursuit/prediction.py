@@ -1,6 +1,6 @@
 """Predictions with their standard errors and intervals."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,6 +16,7 @@ from pypoly.pursuit.joint import JointFit
 from pypoly.pursuit.joint.inference.prediction import intervals
 from pypoly.pursuit.model import PPRModel
 
+_BLOCK = 1 << 14
 _STATISTICS = ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper", "obs_ci_lower", "obs_ci_upper"]
 
 
@@ -26,8 +27,9 @@ class Prediction:
     _model: PPRModel
     _fit: JointFit
     _rows: ModelData | NewRows
-    _weights: Floats
+    _weights: Floats  # NaN where a column of weights has a gap
     _df: float
+    _seen: Floats  # the `extent` of the fitted rows
 
     @property
     def predicted_mean(self) -> Any:
@@ -69,15 +71,28 @@ class Prediction:
         return self._table(0.05)
 
     def _table(self, alpha: float) -> Floats:
-        return intervals(self._fit, self._rows.x, self._rows.offset, self._weights, self._df, alpha)
+        rows, unknown = self._rows, np.isnan(self._weights)
+        weights = np.where(unknown, 1.0, self._weights)
+        table = intervals(self._fit, rows.x, rows.offset, weights, self._df, alpha)
+        table[unknown, :, -2:] = np.nan
+        return table
 
     def _is_outside(self) -> Bools:
-        """Rows with a predictor, or a projection, beyond the range of the fitted rows."""
-        outside = np.zeros(len(self._rows.x), bool)
-        pair = self._model.sample.x, self._rows.x
-        for seen, asked in (pair, [self._fit.projections(x).T for x in pair]):
-            outside |= ((asked < seen.min(axis=0)) | (asked > seen.max(axis=0))).any(axis=1)
-        return outside
+        low, high = self._seen
+        parts = _coordinates(self._fit, self._rows.x)
+        return np.concatenate([((part < low) | (part > high)).any(axis=1) for part in parts])
+
+
+def extent(fit: JointFit, x: Floats) -> Floats:
+    """The least and the greatest of each predictor and projection, as two rows."""
+    ends = np.vstack([[part.min(axis=0), part.max(axis=0)] for part in _coordinates(fit, x)])
+    return np.array([ends.min(axis=0), ends.max(axis=0)])
+
+
+def _coordinates(fit: JointFit, x: Floats) -> Iterator[Floats]:
+    """The predictors beside the projections, in blocks of rows: an average has many terms."""
+    for part in np.array_split(x, len(x) // _BLOCK + 1):
+        yield np.hstack([part, fit.projections(part).T])
 
 
 def row_weights(
@@ -89,16 +104,20 @@ def row_weights(
 ) -> Floats:
     """The weights of predicted rows: those given, or else the fit's column of weights, or 1."""
     design, n = model.data.design, len(rows.x)
-    if isinstance(weights, str) and new is not None:
-        weights = design.column(new, weights, context)
-    elif weights is None and new is None:
-        weights = model.case_weights
-    elif weights is None and "weights" in model.call.text:
+    if weights is None and new is None:
+        return model.case_weights
+    column = model.call.text.get("weights") if weights is None else weights
+    if isinstance(column, str) and new is not None:
         try:
-            weights = design.column(new, model.call.text["weights"], context)
-        except FormulaError:  # the new rows do not have it
-            weights = 1.0
-    values = np.ravel(as_numbers(1.0 if weights is None else weights, "weights", rows.index))
-    if len(values) not in (1, n) or not (np.isfinite(values) & (values >= 0)).all():
-        raise checks.invalid("weights", f"one number or {n}, finite and not negative", weights)
+            values = design.column(new, column, context)
+        except FormulaError:
+            if weights is not None:
+                raise
+            return np.ones(n)  # the new rows do not have the fit's column
+        known = values[~np.isnan(values)]
+    else:
+        values = np.ravel(as_numbers(1.0 if weights is None else weights, "weights", rows.index))
+        known = values
+    if len(values) not in (1, n) or not (np.isfinite(known) & (known >= 0)).all():
+        raise checks.invalid("weights", f"one number or {n}, finite and not negative", column)
     return np.broadcast_to(values, n).copy()

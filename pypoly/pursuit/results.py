@@ -14,7 +14,6 @@ from pypoly._core import checks
 from pypoly.errors import ArgumentError, warn
 from pypoly.io import container
 from pypoly.io.schema import record
-from pypoly.pursuit import effects
 from pypoly.pursuit.diagnostics import warn_about, warn_about_columns
 from pypoly.pursuit.fitted import FittedModel
 from pypoly.pursuit.joint import JointFit
@@ -27,6 +26,8 @@ from pypoly.pursuit.terms import Fit
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    # Like the reports, these load slowly, and so only when they are asked for.
+    from pypoly.pursuit import effects
     from pypoly.report.summary import Summary
 
 
@@ -83,8 +84,8 @@ class PPRResults(FittedModel):
             default if the fit's size was searched for.
         folds : int, array-like or splitter, default 5
             The number of random folds, a fold label for each training row, or a scikit-learn
-            splitter. Random folds share out each class evenly; under ``cov_type="HAC"`` they are
-            runs of adjacent rows.
+            splitter or its splits. Random folds share out each class evenly; under
+            ``cov_type="HAC"`` they are runs of adjacent rows.
         groups : array-like or str, optional
             Rows to hold out together; by default the fit's `groups`.
         seed : int, default 0
@@ -151,6 +152,8 @@ class PPRResults(FittedModel):
             tests that it has no effect at all (``df``, ``statistic``, ``pvalue``), and the
             stagewise method gives ``importance_lower`` and ``importance_upper``.
         """
+        from pypoly.pursuit import effects
+
         return effects.anova(self.model, self.fit, self._refits(bootstrap))
 
     def get_margeff(
@@ -172,6 +175,8 @@ class PPRResults(FittedModel):
             With ``margeff``, ``margeff_se``, ``pvalues``, ``conf_int()`` and ``summary()``. A
             factor's levels are compared with its first.
         """
+        from pypoly.pursuit import effects
+
         return effects.marginal_effects(self.model, self.fit, at, self._refits(bootstrap))
 
     def effect(
@@ -202,6 +207,8 @@ class PPRResults(FittedModel):
         Effect
             With ``frame`` and ``plot()``.
         """
+        from pypoly.pursuit import effects
+
         refits = self._refits(bootstrap)
         return effects.effect(
             self.model, self.fit, variable, other, values=values, alpha=alpha, refits=refits

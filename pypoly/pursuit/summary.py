@@ -121,15 +121,13 @@ def _size(results: JointStatistics) -> Tables:
     """The terms by kind, over the nearest of the sizes that were compared."""
     counts = Counter(results._kinds)
     found = ", ".join(_count(counts[kind], noun) for kind, noun in _NOUNS.items() if counts[kind])
-    if (
-        results.fit.criteria
-        and results.model.options.nterms is None
-        and results.model.data.design.free
-    ):
+    searched = results.model.options.nterms is None and results.model.data.design.free
+    if searched and results.fit.criteria:
         row = pd.Series(results.fit.criteria, name="criterion").sort_index().map("{:+.1f}".format)
         reason = "where the search's criterion is least"
     else:
-        row, reason = results.gofn.rename("deviance").map("{:#.5g}".format), "as asked for"
+        row = results.gofn.rename("deviance").map("{:#.5g}".format)
+        reason = "chosen by the search" if searched else "as asked for"
     nearest = np.argsort(np.abs(row.index - results.nterms), kind="stable")[:_MOST_COLUMNS]
     table = row.iloc[np.sort(nearest)].rename(lambda size: _count(size, "term")).to_frame().T
     return {f"Size: {found or 'no terms'}, {reason}": table}

@@ -81,6 +81,7 @@ def test_prediction_intervals_honour_the_weights_column(fit, frame):
     pd.testing.assert_series_equal(upper(frame.assign(v=frame["w"], w=1), weights="v"), upper())
     pd.testing.assert_series_equal(upper(frame.drop(columns="w")), upper(frame, weights=1))
     assert (upper(frame, weights=1) > upper()).all()
+    assert list(upper(frame.head(2).assign(w=[np.nan, 1])).isna()) == [True, False]
 
 
 def test_groups_make_the_errors_clustered():

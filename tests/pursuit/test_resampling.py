@@ -147,6 +147,9 @@ def test_progress_is_shown_on_request(rock, capsys):
         (lambda fit: fit.bootstrap(n_jobs=0), "n_jobs"),
         (lambda fit: fit.bootstrap(2).conf_int(95), "alpha"),
         (lambda fit: fit.cross_validate([]), "nterms"),
+        (lambda fit: fit.cross_validate(folds=[([0], [48])]), "positions"),
+        (lambda fit: fit.cross_validate(folds="core"), "folds"),
+        (lambda fit: fit.bootstrap(groups=[1, 2]), "groups"),
         (lambda fit: fit.cross_validate(folds=49), "folds"),
         (lambda fit: fit.cross_validate(folds=[1, 2]), "folds"),
         (lambda fit: fit.cross_validate(folds=[1] * 48), "two different"),
@@ -192,3 +195,5 @@ def test_folds_can_come_from_a_splitter(clustered):
     ]
     table = fit.update(groups=None).cross_validate(1, folds=TimeSeriesSplit(3)).table
     assert table.loc[1, "mse"] == pytest.approx((pd.concat(errors) ** 2).mean())
+    pairs = TimeSeriesSplit(3).split(clustered)
+    pd.testing.assert_frame_equal(fit.cross_validate(1, folds=pairs).table, table)

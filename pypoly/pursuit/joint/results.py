@@ -17,8 +17,8 @@ from pypoly.pursuit.joint import JointFit, most_terms
 from pypoly.pursuit.joint.families import Family
 from pypoly.pursuit.joint.inference.freedom import model_df, posterior_of
 from pypoly.pursuit.joint.inference.posterior import Posterior
-from pypoly.pursuit.methods import mean_deviance
-from pypoly.pursuit.prediction import Prediction, row_weights
+from pypoly.pursuit.methods import deviances
+from pypoly.pursuit.prediction import Prediction, extent, row_weights
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,23 +88,20 @@ class JointStatistics(FittedModel):
     @property
     def resid_deviance(self) -> Any:
         """The root of each row's part of `deviance`, with the residual's sign if it has one."""
-        model, unit = self.model, np.sqrt(self.model.response_weights)
-        parts = self._family.deviance(model.responses * unit, self._fitted * unit)
-        roots = np.sqrt(np.maximum(parts, 0) * model.case_weights)
-        return model.data.wrap(
-            np.copysign(roots, self._residuals[:, 0]) if len(unit) == 1 else roots
-        )
+        roots = np.sqrt(np.maximum(self._deviances(self._fitted), 0))
+        signs = self._residuals[:, 0] if len(self.fit.yb) == 1 else 1.0
+        return self.model.data.wrap(np.copysign(roots, signs))
 
     @property
     def deviance(self) -> float:
         """The family's measure of misfit; for the Gaussian, the weighted sum of squares."""
-        return self._deviance_at(self._fitted)
+        return float(self._deviances(self._fitted).sum())
 
     @cached_property
     def null_deviance(self) -> float:
         """The `deviance` of a model with only a constant, and any offset."""
         (null,) = self.model.plan.constant(self._family).refit([0])
-        return self._deviance_at(null.mean(self.model.exog, self.model.offset))
+        return float(self._deviances(null.mean(self.model.exog, self.model.offset)).sum())
 
     @property
     def llf(self) -> float:
@@ -187,7 +184,7 @@ class JointStatistics(FittedModel):
         """
         df, rows = self._df_resid, self.model.rows(new, context, offset)
         weights = row_weights(self.model, new, rows, weights, context)
-        return Prediction(self.model, self.fit, rows, weights, df)
+        return Prediction(self.model, self.fit, rows, weights, df, self._seen)
 
     @property
     def _family(self) -> Family:
@@ -233,10 +230,8 @@ class JointStatistics(FittedModel):
 
     def _slopes(self, origin: int) -> dict[str, pd.DataFrame]:
         """By response, a ``linear()`` term's ``coef`` and ``se``; classes against the first."""
-        columns, names = (
-            list(self.model.data.design.fixed[origin].columns),
-            self.model.response_names,
-        )
+        columns = list(self.model.data.design.fixed[origin].columns)
+        names = self.model.response_names
         slopes, root = np.zeros((len(names), len(columns))), np.zeros((len(names), len(columns), 1))
         for m in np.flatnonzero(np.equal(self.fit.origins, origin)).tolist():
             term = self.fit.terms[m]
@@ -255,9 +250,12 @@ class JointStatistics(FittedModel):
     def _root(self, m: int) -> Floats:
         return np.split(self._direction_root, self.nterms)[m]
 
-    def _deviance_at(self, mean: Floats) -> float:
-        rows = self.model.plan.rows
-        return mean_deviance(self._family, rows, mean) * float(rows.w.sum())
+    def _deviances(self, mean: Floats) -> Floats:
+        return self.model.case_weights * deviances(self._family, self.model.plan.rows, mean)
+
+    @cached_property
+    def _seen(self) -> Floats:
+        return extent(self.fit, self.model.sample.x)
 
     def _band(self, m: int, projections: Floats) -> Floats:
         fitted, weights = self._projections[m - 1], self.model.case_weights

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,11 +13,11 @@ import pandas as pd
 from pypoly._core import checks
 from pypoly._core.moments import weighted_mean
 from pypoly._core.parallel import run_jobs
-from pypoly._core.types import Ints
+from pypoly._core.types import Bools, Floats, Ints
 from pypoly.errors import ArgumentError, DataError
 from pypoly.pursuit.fitted import FittedModel
 from pypoly.pursuit.joint.families import Family
-from pypoly.pursuit.methods import FitPlan, mean_deviance, take
+from pypoly.pursuit.methods import FitPlan, deviances, take
 from pypoly.pursuit.model import PPRModel
 from pypoly.pursuit.options import MOST_TERMS
 from pypoly.pursuit.resampling.units import group_codes, label_codes, stretches
@@ -112,9 +112,7 @@ def cross_validate(
     return CrossValidation(pd.DataFrame(table, index))
 
 
-def _held_out_errors(
-    plan: FitPlan, family: Family, job: tuple[_Split, list[int | None]]
-) -> list[float]:
+def _held_out_errors(plan: FitPlan, family: Family, job: tuple[_Split, list[int | None]]) -> Floats:
     """The mean deviance of each size. One `family` judges them all, whatever each estimates."""
     (held_out, fitted), sizes = job
     times = np.ones(len(plan.rows.w))
@@ -127,7 +125,8 @@ def _held_out_errors(
     except DataError as error:
         raise DataError(f"without one of the folds, {error}") from None
     rows = take(plan.rows, held_out)
-    return [mean_deviance(family, rows, fit.mean(rows.x, rows.offset)) for fit in fits]
+    errors = [deviances(family, rows, fit.mean(rows.x, rows.offset)) for fit in fits]
+    return weighted_mean(np.transpose(errors), rows.w)
 
 
 def _sizes(nterms: Any, method: str) -> list[int | None]:
@@ -151,8 +150,12 @@ def _splits(model: PPRModel, folds: Any, groups: Any, seed: int) -> list[_Split]
     if hasattr(folds, "get_n_splits"):
         classes = _classes(model, used)
         target = model.endog[used] if classes is None else classes
-        return _from_splitter(folds.split(model.exog[used], target, codes), used)
-    if isinstance(folds, str) or np.iterable(folds):
+        pairs = folds.split(model.exog[used], target, codes)
+        return _from_pairs(((used[a], used[b]) for a, b in pairs), model.case_weights > 0)
+    folds = list(folds) if isinstance(folds, Iterator) else folds
+    if isinstance(folds, list | tuple) and all(isinstance(pair, tuple) for pair in folds):
+        return _from_pairs(folds, model.case_weights > 0)
+    if np.iterable(folds):
         labels = label_codes("folds", folds, model)
     elif codes is None and model.cov_type == "HAC":
         labels = stretches(len(used), checks.integer("folds", folds, 2, len(used)))
@@ -165,12 +168,18 @@ def _splits(model: PPRModel, folds: Any, groups: Any, seed: int) -> list[_Split]
     return [_Split(used[labels == fold]) for fold in range(labels.max() + 1)]
 
 
-def _from_splitter(pairs: Iterable[tuple[Ints, Ints]], used: Ints) -> list[_Split]:
-    splits = []
-    for fitted, held_out in pairs:
+def _from_pairs(pairs: Iterable[tuple[Any, ...]], used: Bools) -> list[_Split]:
+    """The splits of a splitter: pairs of the positions to fit, and to hold out."""
+    splits, positions = [], np.arange(len(used))
+    for pair in pairs:
+        try:
+            parts = [positions[np.asarray(part)] for part in pair]
+            fitted, held_out = (rows[used[rows]] for rows in parts)
+        except (IndexError, ValueError):
+            raise checks.invalid("a split", "a pair of arrays of rows' positions", pair) from None
         # Leaving one out must not hold n² positions.
-        is_rest = np.array_equal(np.sort(np.r_[fitted, held_out]), np.arange(len(used)))
-        splits.append(_Split(used[held_out], None if is_rest else used[fitted]))
+        is_rest = np.array_equal(np.sort(np.r_[fitted, held_out]), positions[used])
+        splits.append(_Split(held_out, None if is_rest else fitted))
     if len(splits) < 2 or not all(len(split.held_out) for split in splits):
         raise ArgumentError("folds must make at least two splits, each with rows held out")
     return splits
