@@ -30,7 +30,7 @@ _FEW = 10  # so few doses or visiting days, each of several rows, are categories
 _ADVICE = {
     "numbers": "with the decimal=, thousands= or na_values= of pandas.read_csv",
     "numbers with units": "by taking the units off with .str.replace() and pandas.to_numeric",
-    "times": "with pandas.to_timedelta",
+    "times": "with pandas.to_timedelta, which reads h:mm:ss",
     "dates": "with as.Date() in the formula, or with pandas.to_datetime",
 }
 
