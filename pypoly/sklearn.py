@@ -13,7 +13,7 @@ from sklearn.base import (
     RegressorMixin,
     TransformerMixin,
 )
-from sklearn.utils import Tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -141,7 +141,8 @@ class ProjectionPursuitRegressor(MultiOutputMixin, RegressorMixin, _PursuitEstim
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model to rows `X` and one or several responses `y`."""
-        X, y = self._validated(X, y, multi_output=True, y_numeric=True, ensure_min_samples=4)
+        several = get_tags(self).target_tags.multi_output
+        X, y = self._validated(X, y, multi_output=several, y_numeric=True, ensure_min_samples=4)
         if self.family == "multinomial":
             raise checks.invalid(
                 "family", "that of a number; classes need the classifier", self.family

@@ -14,12 +14,13 @@ from reference_outputs.exchange import dataset
 ESTIMATORS = [
     ProjectionPursuitRegressor(),
     ProjectionPursuitRegressor(method="joint", max_terms=1),
+    ProjectionPursuitRegressor(family="poisson", max_terms=1),
     ProjectionPursuitClassifier(),
 ]
 
 
 def exceptions(estimator):
-    reason = "weights are precisions, not counts: windows and knots count rows, whatever they weigh"
+    reason = "windows, knots and standard units count rows, whatever they weigh"
     return {
         f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
     }
