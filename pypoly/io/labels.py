@@ -10,6 +10,7 @@ import decimal
 import fractions
 import re
 import uuid
+import zoneinfo
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -19,8 +20,10 @@ import pandas as pd
 
 from pypoly.errors import DataError
 
-# Labels that JSON lacks: kind -> (type, reader of its text).
+_INDEXABLE = datetime.datetime, datetime.timedelta, pd.Period, pd.Interval
+# Labels that JSON lacks: kind -> (type, reader of its text). A subclass precedes its base.
 _TEXTUAL: dict[str, tuple[type, Callable[[str], Any]]] = {
+    "datetime": (datetime.datetime, datetime.datetime.fromisoformat),  # beyond pandas' range
     "date": (datetime.date, datetime.date.fromisoformat),
     "time": (datetime.time, datetime.time.fromisoformat),
     "decimal": (decimal.Decimal, decimal.Decimal),
@@ -36,17 +39,15 @@ def take_apart(value: Any) -> tuple[str, Any]:
         return _take_index_apart(value)
     if value is pd.NA or value is pd.NaT:
         return "missing", value is pd.NaT
-    if isinstance(value, datetime.datetime | datetime.timedelta | pd.Period | pd.Interval):
-        if (index := pd.Index([value])).dtype != object:
-            return "label", index
-    elif isinstance(value, np.generic) and not isinstance(value, bytes):
-        return "label", np.array([value])
-    elif isinstance(value, bytes):
+    if isinstance(value, _INDEXABLE) and (index := pd.Index([value])).dtype != object:
+        return "label", index
+    if isinstance(value, bytes):
         return "bytes", value.hex()
-    else:
-        for kind, (cls, _) in _TEXTUAL.items():
-            if isinstance(value, cls):
-                return kind, str(value)
+    if isinstance(value, np.generic):
+        return "label", np.array([value])
+    for kind, (cls, _) in _TEXTUAL.items():
+        if isinstance(value, cls):
+            return kind, str(value)
     raise DataError(
         f"cannot save a value of type {type(value).__name__}: {value!r}. If it labels a row, "
         "fit to data.reset_index(drop=True)"
@@ -86,7 +87,9 @@ def _take_index_apart(index: pd.Index) -> tuple[str, Any]:
 def _zone_name(zone: datetime.tzinfo) -> str | list[Any]:
     """The zone's text; for a fixed offset, its seconds and any name of its own."""
     offset, name = zone.utcoffset(None), zone.tzname(None)
-    if offset is None or hasattr(zone, "key"):
+    if isinstance(zone, zoneinfo.ZoneInfo):  # to pandas 2, the bare key means pytz's zone
+        return f"zoneinfo/{zone.key}"
+    if offset is None:
         return str(zone)
     plain = name in (None, datetime.timezone(offset).tzname(None))
     return [offset.total_seconds(), *([] if plain else [name])]
@@ -97,6 +100,8 @@ def _zone(name: str | list[Any]) -> datetime.tzinfo:
         return datetime.timezone(datetime.timedelta(seconds=name[0]), *name[1:])
     name = re.sub(r"^tzfile\('(?:.*zoneinfo/)?(\w[\w/+-]*)'\)$", r"dateutil/\1", name)
     with contextlib.suppress(KeyError, ValueError, TypeError, OSError):
+        if name.startswith("zoneinfo/"):
+            return zoneinfo.ZoneInfo(name.removeprefix("zoneinfo/"))
         return pd.DatetimeTZDtype(tz=name).tz
     return datetime.UTC
 
