@@ -28,7 +28,8 @@ class _InplaceLibrary(JITCodeLibrary):
 
     def _optimize_final_module(self) -> None:
         tuning = llvm.create_pipeline_tuning_options(speed_level=2)
-        tuning.loop_vectorization, tuning.loop_interleaving = True, False
+        tuning.loop_vectorization = True
+        tuning.loop_interleaving = tuning.loop_unrolling = False
         builder = llvm.create_pass_builder(self._codegen._tm, tuning)
         builder.getModulePassManager().run(self._final_module, builder)
 

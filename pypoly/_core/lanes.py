@@ -46,7 +46,7 @@ def _primitive(
     """Teach numba a function: `result` maps its argument types, `emit` writes its LLVM code."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        width = max(getattr(kind, "width", 0) for kind in signature.args)
+        width = max((getattr(kind, "width", 0) for kind in signature.args), default=0)
         values = []
         for kind, value in zip(signature.args, arguments, strict=True):
             if isinstance(kind, types.Array):
@@ -141,6 +141,11 @@ def four(a: float, b: float, c: float, d: float) -> Lanes:
 @_primitive(lambda a, b, c, d, e, f, g, h: _Vector(8), _pack, (types.Float,) * 8)
 def eight(a: float, b: float, c: float, d: float, e: float, f: float, g: float, h: float) -> Lanes:
     """Eight numbers as lanes."""
+
+
+@_primitive(lambda: _Vector(8), lambda builder: ir.VectorType(ir.DoubleType(), 8)(None), ())
+def zeros() -> Lanes:
+    """Eight lanes of 0."""
 
 
 @_primitive(lambda bits: _Vector(8, mask=True), _mask, (types.Integer,))

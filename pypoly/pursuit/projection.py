@@ -18,13 +18,11 @@ def as_columns(x: Floats) -> Floats:
 def project_into(columns: Floats, direction: Floats, out: Floats) -> None:
     """``out = direction @ columns``, each row summed from its first predictor on, as in R."""
     for start in range(0, len(out), _BLOCK):
-        sums = out[start : start + _BLOCK]
-        for i in range(len(sums)):
-            sums[i] = 0.0
+        rows = range(np.uint64(start), np.uint64(min(start + _BLOCK, len(out))))
         for j in range(len(direction)):
-            column, weight = columns[j, start : start + _BLOCK], direction[j]
-            for i in range(len(sums)):
-                sums[i] += weight * column[i]
+            weight = direction[j]
+            for i in rows:
+                out[i] = (out[i] if j else 0.0) + weight * columns[j, i]
 
 
 project = inplace_kernel(project_into)

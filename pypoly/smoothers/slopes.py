@@ -14,14 +14,14 @@ def pooled_slopes(v: Floats, fit: Floats, w: Floats, scratch: Floats) -> None:
     """Write the slope at each sorted point to the first of five scratch rows."""
     slopes, stops, places, heights = scratch[0], scratch[1], scratch[2], scratch[3]
     blocks = _pool(v, fit, w, stops, places, heights, scratch[4])
-    start = 0
+    start = np.uint64(0)
     for block in range(blocks):
         left, right = max(block - 1, 0), min(block + 1, blocks - 1)
         slope = (heights[right] - heights[left]) / (places[right] - places[left])
-        run = slopes[start : int(stops[block])]
-        for j in range(len(run)):
-            run[j] = slope if blocks > 1 else 0.0
-        start += len(run)
+        stop = np.uint64(stops[block])
+        for j in range(start, stop):
+            slopes[j] = slope if blocks > 1 else 0.0
+        start = stop
 
 
 @subkernel

@@ -14,7 +14,7 @@ from functools import partial
 import numpy as np
 
 from pypoly._core.jit import inlined, inplace_kernel, subkernel
-from pypoly._core.lanes import Lanes, eight
+from pypoly._core.lanes import Lanes, eight, zeros
 from pypoly._core.types import Floats
 from pypoly.smoothers.base import Points, Rows, Smoother
 from pypoly.smoothers.sums import spread
@@ -43,13 +43,12 @@ class SuperSmoother(Smoother):
 
     def bind(self, points: Points) -> Callable[[], float]:
         v, y, w, fit, scratch, integers = points
-        spans = (self.span,) * 3 if self.span else (TWEETER, MIDRANGE, WOOFER)
-        a, b, c = (half_width(span, len(v)) for span in spans)
         weights = w if np.count_nonzero(w != 1) else None
-        options = a, b, c, not self.span, self.bass, self.period
+        options = self.period, self.span, self.bass
         return partial(_smooth, v, y, weights, *options, fit, scratch, integers[-1])
 
 
+@subkernel
 def half_width(span: float, n: int) -> int:
     """How many points a window reaches to either side."""
     return max(2, int(0.5 * span * n + 0.5))
@@ -60,19 +59,19 @@ def _smooth(
     v: Floats,
     y: Floats,
     w: Floats | None,
-    narrow: int,
-    middle: int,
-    wide: int,
-    choose: bool,
-    bass: float,
     period: float | None,
+    span: float,
+    bass: float,
     fit: Floats,
     rows: Floats,
     last: Rows,
 ) -> float:
     data, ties, flat = (v, y, rows, last), _find_ties(v, last), _FLAT * spread(v)
+    narrow = half_width(span if span else TWEETER, len(v))
+    middle = half_width(span if span else MIDRANGE, len(v))
+    wide = half_width(span if span else WOOFER, len(v))
     _pass(data, w, period, (narrow, middle, wide), False, ties, flat * flat, bass)
-    if choose:
+    if not span:
         _pass(data, w, period, (middle, middle, narrow), True, ties, flat * flat, bass)
     for i in range(len(v)):
         fit[i] = rows[_RESULT, last[i]]
@@ -102,7 +101,7 @@ def _pass(
     bass: float,
 ) -> None:
     """Take three windows over the points: side by side, or each behind the one that feeds it."""
-    n, zero = len(data[0]), eight(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    n, zero = len(data[0]), zeros()
     windows, run, error = (zero, zero, zero), (zero, zero, zero), zero
     a = b = c = n  # the windows' positions; n or more for one that is not under way
     for stage in range(3 if piped else 1):

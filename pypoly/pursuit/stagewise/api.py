@@ -108,6 +108,3 @@ def response_varies(sample: Sample) -> bool:
     if 0 < widest < least:
         raise DataError(f"the response varies by less than {least:g}: rescale it")
     return widest > 0
-
-
-_response_varies = response_varies

@@ -13,7 +13,7 @@ from pypoly.pursuit.projection import as_columns, project
 from pypoly.pursuit.stagewise.curve import PointCurve
 from pypoly.pursuit.stagewise.ridge import HUGE, NoTrend, Workspace, settled
 from pypoly.pursuit.stagewise.sorting import last_in_order, rows_of
-from pypoly.pursuit.stagewise.sweep import MOST_ROUNDS, Drafts, sweep
+from pypoly.pursuit.stagewise.sweep import Drafts, sweep
 from pypoly.pursuit.terms import Fit, Sample, Term
 from pypoly.smoothers.base import Points, Smoother
 from pypoly.smoothers.sums import total
@@ -45,13 +45,9 @@ class _Pursuit:
     """The terms found so far, and the standardised residuals that they leave."""
 
     def __init__(self, sample: Sample, smoother: Smoother, most: int, trace: bool) -> None:
-        self._columns, self._y, self._w, self._ww = (
-            as_columns(sample.x),
-            sample.y.T,
-            sample.w,
-            sample.ww,
-        )
-        self._work, self._target = Workspace.of(self._columns, self._w), np.empty(len(self._w))
+        self._columns, self._y = as_columns(sample.x), sample.y.T
+        self._w, self._ww = sample.w, sample.ww
+        self._work = Workspace.of(self._columns, self._w, self._ww)
         smooth = smoother.bind(self._work.points)
         self._smooth = _traced(smooth, self._work.points) if trace else smooth
         self._gives_slopes, self._trace = smoother.gives_slopes, trace
@@ -111,7 +107,7 @@ class _Pursuit:
 
     def release(self) -> None:
         """Free the workspace, so that the model's curves can take its memory."""
-        del self._work, self._smooth, self._target
+        del self._work, self._smooth
 
     def model(self) -> Fit:
         """The terms so far, with each ridge function as its points in order."""
@@ -146,18 +142,13 @@ class _Pursuit:
 
     def _backfit(self, loss: float, effort: int) -> float:
         """Refit each term to what the others leave, in sweeps. Returns R's running loss."""
-        for _ in range(MOST_ROUNDS):
-            before, loss = loss, self._sweep(0, False, effort, loss)
-            self._report("backfitted", loss)
-            if settled(before, loss):
-                break
+        loss = self._sweep(0, False, effort, loss)
+        self._report("backfitted", loss)
         return loss
 
     def _sweep(self, first: int, fresh: bool, effort: int, loss: float) -> float:
-        terms, smoother = (first, self._size), (id(self._smooth), self._gives_slopes)
-        return sweep(
-            self._work, self._drafts, self._ww, self._target, terms, fresh, effort, smoother, loss
-        )
+        smoother = id(self._smooth), self._gives_slopes
+        return sweep(self._work, self._drafts, first, self._size, fresh, effort, smoother, loss)
 
     def _first_coefficients(self) -> Floats:
         """Where a new term starts: on the responses that earlier terms have served least."""

@@ -8,7 +8,7 @@ from pypoly._core.callback import call_back
 from pypoly._core.jit import subkernel
 from pypoly._core.types import Bools, Floats
 from pypoly.errors import DataError
-from pypoly.pursuit.stagewise.direction import regress, regression_space, unit
+from pypoly.pursuit.stagewise.direction import Space, regress, regression_space, unit
 from pypoly.pursuit.stagewise.sorting import remember, sort_along
 from pypoly.smoothers.base import Points, Rows
 from pypoly.smoothers.slopes import pooled_slopes
@@ -37,25 +37,24 @@ class Workspace(NamedTuple):
 
     columns: Floats
     w: Floats
+    ww: Floats
     total_weight: float
     smoothing_w: Floats  # the smoother's weights by row; none if they are equal
+    target: Floats  # by row
     points: Points  # the projections, targets and weights, as last sorted
     order: Rows  # their row numbers
     tied: Bools  # whether they tied: rows that tied once mostly tie again
-    trial: Floats
-    step: Floats
-    blocks: Floats
-    moments: Floats
+    turns: Floats  # the direction on trial, and the step to it
+    space: Space
 
     @classmethod
-    def of(cls, columns: Floats, w: Floats) -> "Workspace":
+    def of(cls, columns: Floats, w: Floats, ww: Floats) -> "Workspace":
         (p, n), least = columns.shape, w.min()
-        floored = np.maximum(w, 1 / HUGE) if least < 1 / HUGE else w
-        equal = least == w.max()
+        floored, equal = np.maximum(w, 1 / HUGE) if least < 1 / HUGE else w, least == w.max()
         points = Points.around(np.empty(n), np.empty(n), floored if equal else floored.copy())
+        weights = w, ww, total(w.copy()), floored[: 0 if equal else n]
         sorting = points, np.empty(n, np.uint32), np.zeros(1, bool)
-        turning = np.empty(p), np.empty(p), *regression_space(p)
-        return cls(columns, w, total(w.copy()), floored[: 0 if equal else n], *sorting, *turning)
+        return cls(columns, *weights, np.empty(n), *sorting, np.empty((2, p)), regression_space(p))
 
 
 @subkernel
@@ -66,80 +65,81 @@ def settled(old: float, new: float) -> bool:
 
 @subkernel
 def fit_ridge(
-    work: Workspace,
-    target: Floats,
-    ridge: Ridge,
-    fresh: bool,
-    effort: int,
-    smoother: tuple[int, bool],
+    work: Workspace, ridge: Ridge, fresh: bool, effort: int, smoother: tuple[int, bool]
 ) -> float:
-    """Search from the direction of `ridge`, or afresh, and overwrite it with the best.
+    """Fit the workspace's target from the direction of `ridge`, or afresh, and overwrite `ridge`.
 
     `smoother` is the address of a bound smoother, and whether it gives slopes. Returns the edf of
     the last trial, accepted or not, as R does.
     """
-    columns, w, total_weight, _, points, order, tied, trial, step, blocks, moments = work
-    direction, values, known = ridge
-    residual, slopes = points.scratch[1], points.scratch[2]
+    points, direction, trial, step = work.points, ridge.direction, work.turns[0], work.turns[1]
     if fresh:
-        for i in range(len(w)):
-            slopes[i] = 1.0
-        regress(columns, w, slopes, target, blocks, moments, direction)
+        _turn(work, True, direction)
     for j in range(len(step)):
         step[j] = -0.0  # adding it changes no bit
     if not unit(direction, step, direction):
         raise NoTrend
+    allowed = 0 if len(step) == 1 else _MOST_STEPS if effort == 3 else effort - 1
     best, edf, used, failures, varies = HUGE, 0.0, 0, 0, False
     while True:
         score = np.inf
         if unit(direction, step, trial):
-            tied[0] = sort_along(
-                columns, trial, known[: 0 if used else len(w)], points, order, tied[0]
-            )
-            varies = _gather(points, order, target, work.smoothing_w)
+            varies = _line_up(work, trial, ridge.known[: 0 if used else len(work.w)])
             edf = call_back(smoother[0]) if varies else _smooth_constant(points)
-            score = _squared_error(points) / total_weight
+            score = _squared_error(points) / work.total_weight
         if score < best:
-            for j in range(len(trial)):
-                direction[j] = trial[j]
-            for i in range(len(w)):
-                values[order[i]] = points.fit[i]
-            remember(points.v, order, known)
+            _accept(points, work.order, trial, ridge)
             previous, best = best, score
-            if (
-                used == (_MOST_STEPS if effort == 3 else effort - 1)
-                or len(step) == 1
-                or settled(previous, best)
-            ):
+            if used == allowed or settled(previous, best):
                 break
             if not (varies and smoother[1]):
                 pooled_slopes(points.v, points.fit, points.w, points.scratch)
-            for i in range(len(w)):
-                residual[order[i]], slopes[order[i]] = (
-                    points.y[i] - points.fit[i],
-                    points.scratch[0, i],
-                )
-            regress(columns, w, slopes, residual, blocks, moments, step)
+            _turn(work, False, step)
             used, failures = used + 1, 0
         elif effort == 3 and used and failures < _RETRIES:
             failures += 1
             for j in range(len(step)):
-                step[j] *= 1 / (1 << failures)
+                step[j] /= 1 << failures
         else:
             break
     if best == HUGE:
         raise DataError("the smoother overflowed: rescale the data and the weights")
-    _standardise(values, w, total_weight)
+    _standardise(ridge.values, work.w, work.total_weight)
     return edf
 
 
 @subkernel
-def _gather(points: Points, order: Rows, target: Floats, w: Floats) -> bool:
-    for i in range(len(target)):
-        points.y[i] = target[order[i]]
-    for i in range(len(w)):
-        points.w[i] = w[order[i]]
-    return points.v[0] < points.v[len(target) - 1]
+def _turn(work: Workspace, fresh: bool, step: Floats) -> None:
+    """The Gauss–Newton step from the points' fit and slopes; if `fresh`, from a flat start."""
+    points, order = work.points, work.order
+    residual, slopes = points.scratch[1], points.scratch[2]
+    for i in range(len(order)):
+        if fresh:
+            residual[i], slopes[i] = work.target[i], 1.0
+        else:
+            residual[order[i]], slopes[order[i]] = points.y[i] - points.fit[i], points.scratch[0, i]
+    regress(work.columns, work.w, slopes, residual, work.space, step)
+
+
+@subkernel
+def _line_up(work: Workspace, direction: Floats, known: Rows) -> bool:
+    """Fill the points in their order along a direction. Returns whether the projection varies."""
+    points, order = work.points, work.order
+    work.tied[0] = sort_along(work.columns, direction, known, points, order, work.tied[0])
+    for i in range(len(order)):
+        points.y[i] = work.target[order[i]]
+    for i in range(len(work.smoothing_w)):
+        points.w[i] = work.smoothing_w[order[i]]
+    return points.v[0] < points.v[len(order) - 1]
+
+
+@subkernel
+def _accept(points: Points, order: Rows, direction: Floats, ridge: Ridge) -> None:
+    for j in range(len(direction)):
+        ridge.direction[j] = direction[j]
+    for i in range(len(order)):
+        ridge.values[order[i]] = points.fit[i]
+    remember(points.v, order, ridge.known)
 
 
 @subkernel

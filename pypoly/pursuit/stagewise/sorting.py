@@ -11,7 +11,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from pypoly._core.jit import inlined, inplace_kernel, subkernel
-from pypoly._core.lanes import WIDTH, bits_of, load
+from pypoly._core.lanes import WIDTH, bits_of, load, store, where, zeros
 from pypoly._core.types import Floats
 from pypoly.pursuit.projection import project_into
 from pypoly.smoothers.base import OVERHANG, Points, Rows
@@ -31,12 +31,11 @@ def sort_along(
 
     `known` is tried first: an order from `remember`, or nothing. `tied` says that ties are likely.
     """
-    out, padded, integers = points.v, points.scratch[0, OVERHANG - _NEAR :], points.integers
+    out, integers = points.v, points.integers
     n = len(out)
-    v, rows = padded[_NEAR : _NEAR + n], integers[1]
-    first, second, stack = integers[2], integers[3], integers[4]
+    v, rows = points.scratch[0, OVERHANG : OVERHANG + n], integers[1]
     for i in range(_NEAR):
-        padded[i], padded[_NEAR + n + i] = -np.inf, np.inf
+        points.scratch[0, OVERHANG - 1 - i], points.scratch[0, OVERHANG + n + i] = -np.inf, np.inf
     while True:
         project_into(columns, direction, v)
         if len(known) and _recall(v, known, out, order):
@@ -44,9 +43,9 @@ def sort_along(
         for i in range(n):
             rows[i] = i
         if tied:
-            _quicksort(v, rows, stack)
-        if tied or _bucket_sort(v, rows, out, first, second, stack):
-            found = _finish(padded, rows, first, out, order)
+            _quicksort(v, rows, integers[2])
+        if tied or _bucket_sort(v, rows, out, order, integers[3], integers[2]):
+            found = _finish(v, rows, points.scratch[2], out, order)
             if tied or not found:
                 return found
         tied = True
@@ -94,22 +93,24 @@ def _recall(v: Floats, known: Rows, out: Floats, order: Rows) -> bool:
 
 
 @inlined
-def _finish(padded: Floats, rows: Rows, places: Rows, out: Floats, order: Rows) -> bool:
+def _finish(v: Floats, rows: Rows, moves: Floats, out: Floats, order: Rows) -> bool:
     """Sort the short ranges, stably and with no branch. Returns whether any values tie.
 
     A value moves up past each smaller one after it, and down past each larger one before it.
     """
-    for i in range(len(out)):
-        value, place = padded[_NEAR + i], i
-        for k in range(_NEAR):
-            place += int(padded[_NEAR + 1 + i + k] < value) - int(padded[i + k] > value)
-        places[i] = place
-    for i in range(len(out)):
-        out[places[i]], order[places[i]] = padded[_NEAR + i], rows[i]
-    ties = 0
-    for i in range(len(out) - 1):
-        ties += out[i] == out[i + 1]
-    return ties > 0
+    for i in range(0, len(v), WIDTH):
+        values, ups, downs = load(v, i), zeros(), zeros()
+        for k in range(1, _NEAR + 1):
+            ups = where(values > load(v, i + k), ups + 1.0, ups)
+            downs = where(load(v, i - k) > values, downs + 1.0, downs)
+        store(moves, i, ups - downs)
+    for i in range(len(v)):
+        place = np.uint64(i + np.int64(moves[i]))
+        out[place], order[place] = v[i], rows[i]
+    tied = False
+    for i in range(len(v) - 1):
+        tied |= out[i] == out[i + 1]
+    return tied
 
 
 @inlined
@@ -121,43 +122,31 @@ def _bucket_sort(
     while top:
         top -= 2
         start, stop = stack[top], stack[top + 1]
-        buckets = _distribute(v[start:stop], rows[start:stop], spare, spare_rows, counts)
-        if buckets == 0:
+        low = high = v[start]
+        for i in range(start, stop):
+            value = spare[i] = v[i]
+            spare_rows[i] = rows[i]
+            low, high = value if value < low else low, value if value > high else high
+        buckets = _signed(stop - start) if stop - start <= _CACHED else _COARSE
+        scale = (buckets - 1) / (high - low)
+        if not 0 < scale < np.inf:
             return False
-        first = start
         for bucket in range(buckets):
-            last = start + counts[bucket]
-            if last - first > _NEAR + 1:
-                stack[top], stack[top + 1] = first, last
+            counts[bucket] = 0
+        for i in range(start, stop):
+            counts[np.uint32((spare[i] - low) * scale)] += 1
+        place = _signed(start)
+        for bucket in range(buckets):  # each count becomes the bucket's first place
+            size, counts[bucket] = counts[bucket], place
+            if size > _NEAR + 1:
+                stack[top], stack[top + 1] = place, place + size
                 top += 2
-            first = last
+            place += size
+        for i in range(start, stop):
+            key = np.uint32((spare[i] - low) * scale)
+            at = counts[key]
+            v[at], rows[at], counts[key] = spare[i], spare_rows[i], at + 1
     return True
-
-
-@inlined
-def _distribute(v: Floats, rows: Rows, spare: Floats, spare_rows: Rows, counts: Rows) -> int:
-    """Count-sort by bucket, leaving each one's end in `counts`. Returns how many, or 0."""
-    n = len(v)
-    low = high = v[0]
-    for i in range(n):
-        spare[i], spare_rows[i] = v[i], rows[i]
-        low, high = v[i] if v[i] < low else low, v[i] if v[i] > high else high
-    buckets = n if n <= _CACHED else _COARSE
-    scale = (buckets - 1) / (high - low)
-    if not 0 < scale < np.inf:
-        return 0
-    for bucket in range(buckets):
-        counts[bucket] = 0
-    for i in range(n):
-        counts[np.uint32((spare[i] - low) * scale)] += 1
-    place = 0
-    for bucket in range(buckets):
-        counts[bucket], place = place, place + counts[bucket]
-    for i in range(n):
-        key = np.uint32((spare[i] - low) * scale)
-        at = counts[key]
-        v[at], rows[at], counts[key] = spare[i], spare_rows[i], at + 1
-    return buckets
 
 
 @inlined

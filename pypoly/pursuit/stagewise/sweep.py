@@ -1,4 +1,4 @@
-"""Fitting terms one at a time to what the others leave, in one compiled sweep."""
+"""Fitting terms one at a time to what the others leave, in compiled sweeps."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from pypoly._core.types import Floats
 from pypoly.pursuit.stagewise.ridge import HUGE, Ridge, Workspace, fit_ridge, settled
 from pypoly.smoothers.base import Rows
 
-MOST_ROUNDS = 21  # of a term's coefficients, and of backfitting sweeps
+_MOST_ROUNDS = 21  # of a term's coefficients, and of backfitting sweeps
 
 
 class Drafts(NamedTuple):
@@ -33,39 +33,42 @@ class Drafts(NamedTuple):
 def sweep(
     work: Workspace,
     drafts: Drafts,
-    ww: Floats,
-    target: Floats,
-    terms: tuple[int, int],
+    first: int,
+    stop: int,
     fresh: bool,
     effort: int,
     smoother: tuple[int, bool],
-    before: float,
+    loss: float,
 ) -> float:
-    """Refit a range of `terms` in turn, keeping each whose loss is below `before`.
+    """Refit a range of terms in turn, while R's running `loss` falls; once, if that is infinite.
 
-    That is the loss at the sweep's start, as in R, and not the latest. Returns R's running loss.
+    As in R, a refit is kept if it beats the loss at the sweep's start, and not the latest.
     """
     directions, coefficients, values, known, edf, residuals = drafts
-    spare, loss = len(edf) - 1, before
+    spare, w, ww, target = len(edf) - 1, work.w, work.ww, work.target
     ridge, trial = Ridge(directions[spare], values[spare], known[spare]), coefficients[spare]
-    for m in range(terms[0], terms[1]):
-        _add(residuals, coefficients[m], values[m], 1.0)
-        _copy(drafts, m, spare)
-        loss = HUGE
-        for rounds in range(MOST_ROUNDS):  # alternate between the function and its coefficients
-            _combine(residuals, ww, trial, target)
-            edf[m] = fit_ridge(work, target, ridge, fresh and not rounds, effort, smoother)
-            previous, loss = (
-                loss,
-                _regress(residuals, ridge.values, work.w, ww, work.total_weight, trial),
-            )
-            if len(ww) == 1 or settled(previous, loss):
-                break
-        if loss < before:
-            _copy(drafts, spare, m)
-        else:
-            loss = before
-        _add(residuals, coefficients[m], values[m], -1.0)
+    for _ in range(_MOST_ROUNDS):
+        before = loss
+        for m in range(first, stop):
+            _add(residuals, coefficients[m], values[m], 1.0)
+            _copy(drafts, m, spare)
+            loss = HUGE
+            for rounds in range(_MOST_ROUNDS):  # the function and its coefficients, by turns
+                _combine(residuals, ww, trial, target)
+                edf[m], previous = (
+                    fit_ridge(work, ridge, fresh and not rounds, effort, smoother),
+                    loss,
+                )
+                loss = _regress(residuals, ridge.values, w, ww, work.total_weight, trial)
+                if len(ww) == 1 or settled(previous, loss):
+                    break
+            if loss < before:
+                _copy(drafts, spare, m)
+            else:
+                loss = before
+            _add(residuals, coefficients[m], values[m], -1.0)
+        if before == np.inf or settled(before, loss):
+            break
     return loss
 
 
