@@ -18,7 +18,7 @@ from pypoly.pursuit.joint.inference.regressors import Span, bends_of, orthonorma
 from pypoly.pursuit.joint.inference.shapes import BENDS
 
 # How the level is shared out. Most goes to a straight effect, for nearly the GLM's power there.
-_STRAIGHT, _BENT, _INTERACTING, _ALONG_RIDGES, _FOUND = 0.83, 0.07, 0.07, 0.025, 0.005
+_STRAIGHT, _BENT, _INTERACTING, _ALONG_RIDGES, _FOUND = 0.87, 0.055, 0.055, 0.015, 0.005
 _MOST_RIDGES = 3
 _ESTABLISHED = 30.0  # the χ² that a ridge must reach without the variable
 _SEARCHED = 8.0  # degrees of freedom that a search may have used beyond those that it kept
