@@ -3,6 +3,7 @@
 import math
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,14 +12,20 @@ import pandas as pd
 from pypoly._core import checks
 from pypoly._core.parallel import one_blas_thread
 from pypoly._core.types import Floats, Ints
+from pypoly.components import resampling
+from pypoly.components.basis import basis_of
+from pypoly.components.inference import Inference
+from pypoly.components.intake import check_filled, counted
+from pypoly.components.latent import LatentModel
 from pypoly.components.least_squares.projection import project
 from pypoly.components.least_squares.regression import surface, unit_coef
 from pypoly.components.least_squares.unique import precision_weights
-from pypoly.components.linalg import sum_of_squares
+from pypoly.components.likelihood.posterior import TAIL_DF
+from pypoly.components.likelihood.prediction import expected_cells, score_moments
 from pypoly.components.paper.patterns import Pattern, exponents
-from pypoly.components.tables import Estimates
-from pypoly.errors import DataError
-from pypoly.formula import Design, ModelData
+from pypoly.components.tables import Estimates, sums_of_squares
+from pypoly.data import ModelData, array_design
+from pypoly.errors import DataError, UnavailableError
 from pypoly.io import container
 from pypoly.io.schema import record
 
@@ -35,23 +42,36 @@ _TRIES = 8
 class PolyPCAResults:
     """What `polypca` returns. Tables are pandas objects if the data were.
 
-    With ``scale=True``, `loadings`, `intercepts`, `uniquenesses`, `loss` and `rsquared` describe
-    the standardised variables. Fitted values and residuals are always in the data's units.
+    With ``scale=True``, loadings, `intercepts`, `uniquenesses`, `loss` and `rsquared` describe the
+    standardised variables. Fitted values, residuals and `llf` are always in the data's units.
 
     Attributes
     ----------
     scores : ndarray or DataFrame of shape (n, p)
-        X, with X′X = I.
+        X, with columns of length 1. X′X = I, unless the rotation is oblique or the pattern allows
+        a likelihood fit no linear change of scores.
     loadings : ndarray or DataFrame of shape (m, R)
-        B, with a column for each monomial.
+        B for those scores, with a column for each monomial.
     intercepts : ndarray or Series of shape (m,)
         Zeros if the model has none.
+    std_scores, std_loadings : ndarray or DataFrame
+        The same for components of variance 1. By likelihood the scores are posterior means, which
+        vary less than the components do.
+    scores_se, bse : ndarray or DataFrame
+        The standard errors of `std_scores` and `std_loadings`; only by likelihood.
+    component_corr : ndarray or DataFrame of shape (p, p)
+        The components' correlations: the identity, unless the rotation is oblique.
     uniquenesses : ndarray or Series of shape (m,)
-        The variances of the unique parts, D² / (n − 1); only with ``unique=True``.
+        The variances of the unique parts, on n − 1 rows; only with ``unique=True``.
     loss : float
-        SSQ(Y − P(X)B′), or SSQ(Y − P(X)B′ − UD) with unique factors. No ridge penalty is in it.
+        The weighted sum of squared residuals; by least squares with unique factors,
+        SSQ(Y − P(X)B′ − UD). No ridge penalty is in it.
+    llf, bic : float
+        The log-likelihood and Schwarz's criterion; only by likelihood.
+    heavy_tails : bool
+        Whether a curved likelihood fit found Student t noise to suit the rows better than normal.
     fittedvalues, resid : ndarray or DataFrame of shape (n, m)
-        The polynomial part of the data, and the rest, which includes any unique factors.
+        The surface at the scores, and the rest, which is NaN where a cell is missing.
     rsquared : float
         The polynomial part's share of the total sum of squares, centred if there is an intercept.
     nobs : int
@@ -59,8 +79,11 @@ class PolyPCAResults:
     converged : bool
         Whether the solution is a local optimum.
     degenerate : bool
-        Whether a row has a leverage of 1, or the surface strays far from the data between rows.
+        By least squares: whether a row has a leverage of 1, or the surface strays far from the
+        data between rows.
     pattern : Pattern
+    method : str
+    rotation : str or None
     ridge : float
     center, scale : ndarray of shape (m,)
         What ``scale=True`` subtracted and divided by; otherwise 0 and 1.
@@ -77,6 +100,8 @@ class PolyPCAResults:
     ridge: float
     converged: bool
     degenerate: bool
+    rotation: str | None
+    latent: LatentModel | None  # None by least squares
 
     def __post_init__(self) -> None:
         (n, m), terms = self.data.x.shape, len(self.pattern)
@@ -90,6 +115,8 @@ class PolyPCAResults:
             and all(values.dtype == float and np.isfinite(values).all() for values in arrays)
             and (self.scale > 0).all()
             and self.loss >= 0
+            and (self.latent is None or np.array_equal(self.latent.powers, self._powers))
+            and (self.latent is None or len(self.latent.noise) == m)
         ):
             raise DataError("the parts of this polynomial component model do not fit together")
         for values in arrays:
@@ -97,10 +124,14 @@ class PolyPCAResults:
 
     def __repr__(self) -> str:
         return (
-            f"Polynomial components: {self.pattern}\n"
+            f"Polynomial components by {self.method.replace('_', ' ')}: {self.pattern}\n"
             f"{self.nobs:,} rows, {len(self.center):,} variables; "
             f"loss {self.loss:.7g}, R-squared {self.rsquared:.4f}"
         )
+
+    @property
+    def method(self) -> str:
+        return "least_squares" if self.latent is None else "likelihood"
 
     @property
     def nobs(self) -> int:
@@ -119,6 +150,42 @@ class PolyPCAResults:
         return self._estimates.intercepts
 
     @property
+    def std_scores(self) -> Any:
+        return self.data.wrap(self.standard_scores @ self._to_std, self._estimates.components)
+
+    @property
+    def std_loadings(self) -> Any:
+        return self._estimates.by_monomial(self._std_coef)
+
+    @property
+    def scores_se(self) -> Any:
+        errors = self._inference("scores_se").score_errors
+        return self.data.wrap(errors.copy(), self._estimates.components)
+
+    @property
+    def bse(self) -> Any:
+        return self._estimates.by_monomial(self._inference("bse").errors)
+
+    @property
+    def component_corr(self) -> Any:
+        root = self._scores if self.latent is None else self.latent.turn
+        names = self._estimates.components
+        return pd.DataFrame(root.T @ root, names, names) if self.data.labelled else root.T @ root
+
+    @property
+    def llf(self) -> float:
+        return self._inference("llf").llf
+
+    @property
+    def bic(self) -> float:
+        inference = self._inference("bic")
+        return inference.latent.n_parameters * math.log(self._count) - 2 * inference.llf
+
+    @property
+    def heavy_tails(self) -> bool:
+        return self.latent is not None and self.latent.heavy
+
+    @property
     def uniquenesses(self) -> Any:
         return self._estimates.uniquenesses
 
@@ -132,21 +199,21 @@ class PolyPCAResults:
 
     @property
     def rsquared(self) -> float:
-        y, resid = self._analysed()
-        y -= y.mean(axis=0) * self._intercept
-        size = np.abs(y).max()
-        return 1.0 - sum_of_squares(resid / size) / sum_of_squares(y / size)
+        total, left, _ = sums_of_squares(*self._analysed(), self._intercept, counted(self.data))
+        return float(1 - left.sum() / total.sum())
 
     def transform(self, new: Any, context: Any = None) -> Any:
-        """Score new rows: find the nearest point of the fitted surface for each.
+        """Score new rows, on the scale of `scores`.
 
-        The training rows get their `scores` back, unless X′X = I restricts the pattern or there
-        is a ridge. With unique factors, distance is weighted by their inverse variances.
+        By likelihood a row gets its posterior mean, given the cells that it has. By least squares
+        it gets the nearest point of the surface, with distance weighted by any unique factors'
+        inverse variances.
 
         Parameters
         ----------
         new : array-like, DataFrame or mapping
-            Rows like the training data. A row with a missing value gets NaN.
+            Rows like the training data. A row with no observed cell gets NaN, and by least
+            squares so does one with any missing.
         context : mapping, optional
             Values or functions that the formula names.
 
@@ -154,12 +221,45 @@ class PolyPCAResults:
         -------
         ndarray or DataFrame of shape (rows, p)
         """
-        rows = self.data.design.replay(new, context)
-        complete = ~np.isnan(rows.x).any(axis=1)
+        rows, latent = self.data.design.replay(new, context), self.latent
+        seen = ~np.isnan(rows.x)
         x = np.full((len(rows.x), self.pattern.n_components), np.nan)
+        projected = seen.all(axis=1) & (latent is None or latent.exact)
+        integrated = seen.any(axis=1) & ~projected
         with one_blas_thread():
-            x[complete] = self._project(rows.x[complete]) / math.sqrt(self.nobs)
-        return rows.wrap(x, self._estimates.components)
+            if projected.any():
+                x[projected] = self._project(rows.x[projected])
+            if latent is not None and integrated.any():
+                means = score_moments(latent.surface, latent.cells(rows.x[integrated]))[0]
+                x[integrated] = means @ latent.to_scores
+        return rows.wrap(x / math.sqrt(self.nobs), self._estimates.components)
+
+    def impute(self, new: Any = None, context: Any = None) -> Any:
+        """Fill each missing cell with its expected value, given the rest of its row.
+
+        Parameters
+        ----------
+        new : array-like, DataFrame or mapping, optional
+            Rows like the training data, each with a cell observed. By default, the fitted rows.
+        context : mapping, optional
+            Values or functions that the formula names.
+
+        Returns
+        -------
+        ndarray or DataFrame of shape (rows, m)
+            The model's variables, with the observed cells as they were.
+        """
+        inference = self._inference("impute")
+        rows = self.data if new is None else self.data.design.replay(new, context)
+        latent, filled, seen = inference.latent, rows.x.copy(), ~np.isnan(rows.x)
+        check_filled(seen, range(len(seen)) if rows.index is None else rows.index)
+        holed = ~seen.all(axis=1)
+        with one_blas_thread():
+            means = expected_cells(
+                latent.surface, latent.cells(filled[holed]), inference.task.cells
+            )
+        filled[holed] = np.where(seen[holed], filled[holed], latent.origin + latent.units * means)
+        return rows.wrap(filled, self.data.design.x_names)
 
     def inverse_transform(self, scores: Any) -> Any:
         """The points of the fitted surface at given scores, in the data's units.
@@ -173,59 +273,150 @@ class PolyPCAResults:
         -------
         ndarray or DataFrame of shape (rows, m)
         """
-        rows = Design(None, tuple(self._estimates.components), (), named=False).replay(scores)
+        rows = array_design(tuple(self._estimates.components), (), False).replay(scores)
         with np.errstate(over="ignore", invalid="ignore"):
             fitted = self._surface(rows.x)
         if not np.isfinite(fitted[~np.isnan(rows.x).any(axis=1)]).all():
             raise DataError("the scores are so large that the fitted values overflow")
         return rows.wrap(fitted, self.data.design.x_names)
 
+    def cross_validate(
+        self,
+        patterns: Any,
+        *,
+        folds: int = 5,
+        seed: int = 0,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> resampling.PatternChoice:
+        """Compare patterns by how well they predict cells that they have not seen.
+
+        Each pattern is fitted, with this fit's options, to all but a fold of the rows. Each cell of
+        that fold is then predicted from the other cells of its row.
+
+        Parameters
+        ----------
+        patterns : sequence of Pattern or str
+        folds : int, default 5
+        seed : int, default 0
+            Seeds the split into folds.
+        n_jobs, progress
+            As in `polypca`.
+
+        Returns
+        -------
+        PatternChoice
+            With ``table`` and ``best``.
+        """
+        task = self._inference("cross_validate").task
+        return resampling.cross_validate(task, self.ridge, patterns, folds, seed, n_jobs, progress)
+
+    def bootstrap(
+        self,
+        n_boot: int = 200,
+        *,
+        seed: int = 0,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> resampling.LoadingsBootstrap:
+        """Refit to resampled rows, for errors of `std_loadings` that do not lean on the model.
+
+        Each refit begins at the fit, so they show how this solution varies, and not any other.
+
+        Parameters
+        ----------
+        n_boot : int, default 200
+        seed : int, default 0
+        n_jobs, progress
+            As in `polypca`.
+
+        Returns
+        -------
+        LoadingsBootstrap
+            With ``params``, ``bse`` and ``conf_int()``.
+        """
+        draws = self._inference("bootstrap").refits(n_boot, seed, n_jobs, progress)
+        levels = [self.data.design.x_names, self.pattern.names]
+        columns = pd.MultiIndex.from_product(levels, names=["variable", "monomial"])
+        loadings = draws[:, int(self._intercept) :].transpose(0, 2, 1).reshape(len(draws), -1)
+        errors = self._estimates.by_monomial(draws.std(axis=0, ddof=1))
+        return resampling.LoadingsBootstrap(pd.DataFrame(loadings, columns=columns), errors)
+
     def summary(self) -> "Summary":
-        """Tabulate the loadings and the fit of each variable, beside linear PCA's.
+        """Tabulate the loadings and the fit of each variable, beside the linear model's.
+
+        By likelihood the two are compared on held-out cells, which takes five refits of each.
 
         Returns
         -------
         statsmodels.iolib.summary.Summary
             It prints as text, and has ``as_html``, ``as_latex`` and ``as_csv``.
         """
-        from pypoly.report.components import summarise_fit
+        from pypoly.report import components
 
         facts = {
             "Loss": self.loss,
             "Rows dropped": self.data.n_dropped,
             "Standardised": bool((self.scale != 1).any() or self.center.any()),
+            "Rotation": self.rotation or "none",
             "Ridge": f"{self.ridge:g}",
             "Converged": self.converged,
-            "Degenerate": self.degenerate,
         }
-        title = "Polynomial Component Analysis"
-        return summarise_fit(title, self._estimates, *self._analysed(), facts)
+        title, estimates = "Polynomial Component Analysis", self._estimates
+        if self.latent is None:
+            facts = {"Method": "least squares", **facts, "Degenerate": self.degenerate}
+            return estimates.summary(title, *self._analysed(), facts)
+        inference = self._inference("summary")
+        total, left, _ = sums_of_squares(*self._analysed(), self._intercept, counted(self.data))
+        tabulated = components.LatentReport(
+            estimates.tabulated._replace(coef=self._std_coef),
+            inference.errors if inference.has_errors else None,
+            np.asarray(self.component_corr) if self.rotation == "oblimin" else None,
+            total,
+            left,
+            None
+            if (held_out := inference.against_linear) is None
+            else components.HeldOut(*held_out),
+        )
+        facts = {
+            "Method": "likelihood",
+            "Noise": f"Student t({TAIL_DF:g})" if self.heavy_tails else "normal",
+            "Log-likelihood": self.llf,
+            "BIC": self.bic,
+            "Missing cells": int(np.isnan(self.data.x).sum()),
+            **facts,
+        }
+        return components.summarise_latent(title, tabulated, facts)
 
-    def plot(self, kind: str = "variables", variables: Any = None) -> "Figure":
-        """Draw each variable with its fitted curve or surface, or draw the scores.
+    def plot(self, kind: str = "variables", variables: Any = None, *, ax: Any = None) -> "Figure":
+        """Draw each variable with its fitted curve or surface, the scores, or a biplot.
 
         Parameters
         ----------
-        kind : {"variables", "scores"}, default "variables"
-            A surface is drawn as contours over the first two components, any others being held
-            at their medians.
+        kind : {"variables", "scores", "biplot"}, default "variables"
+            A likelihood fit's curves have pointwise 95% bands. A surface is drawn as contours over
+            the first two components, any others being held at their medians. The biplot has the
+            first two components; for one, it has the curve in the data's principal plane.
         variables : sequence of str, optional
             The variables to draw, up to 36. The default is the first 36.
+        ax : Axes or array of Axes, optional
+            Where to draw: one for each panel.
 
         Returns
         -------
         matplotlib.figure.Figure
         """
-        from pypoly.report import component_plots
+        from pypoly.report import component_plots as plots
 
-        names = self.data.design.x_names
-        if checks.choice("kind", kind, ["variables", "scores"]) == "scores":
+        if checks.choice("kind", kind, ["variables", "scores", "biplot"]) == "scores":
             if variables is not None:
                 raise checks.invalid("variables", "left out with kind='scores'", variables)
-            return component_plots.plot_scores(self._scores)
-        return component_plots.plot_variables(
-            self._scores, self.data.x, self._surface, names, variables
-        )
+            return plots.plot_scores(self._scores, ax)
+        drawn = plots.Drawing(self._scores, self.data.x, self._surface, self.data.design.x_names)
+        if kind == "biplot":
+            return plots.plot_biplot(drawn, variables, ax)
+        banded = self.latent is not None and self._inference("plot").has_errors
+        return plots.plot_variables(drawn, self._surface_errors if banded else None, variables, ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, with its data, to a file that `pypoly.load` reads. It has no pickle.
@@ -256,6 +447,42 @@ class PolyPCAResults:
             self.pattern, self._powers, coef, self.unique_sizes, self.nobs, names, labelled
         )
 
+    @property
+    def _count(self) -> float:
+        """The number of rows, by their weights."""
+        weights = counted(self.data)
+        return self.nobs if weights is None else float(weights.sum())
+
+    @property
+    def _to_std(self) -> Floats:
+        """From `standard_scores` to `std_scores`, whose variance is on n − 1 rows, as R's are."""
+        mapping: Floats = np.eye(self.pattern.n_components)
+        if self.latent is not None:
+            mapping = np.linalg.solve(self.latent.to_scores, self.latent.turn)
+        return mapping * math.sqrt(1 - 1 / self._count)
+
+    @property
+    def _std_coef(self) -> Floats:
+        return basis_of(self._powers).rewritten(self.standard_coef, self._to_std)
+
+    def _inference(self, wanted: str) -> Inference:
+        if self._likelihood is None:
+            raise UnavailableError(
+                f'a least-squares fit has no {wanted}; fit with method="likelihood"'
+            )
+        return self._likelihood
+
+    @cached_property
+    def _likelihood(self) -> Inference | None:
+        if self.latent is None:
+            return None
+        means = self.standard_scores @ np.linalg.inv(self.latent.to_scores)
+        return Inference(self.latent, self.data, means, self.scale, self.ridge, self.rotation)
+
+    def _surface_errors(self, scores: Floats) -> Floats:
+        std_scores = scores * math.sqrt(self.nobs) @ self._to_std
+        return self.scale * self._inference("plot").surface_errors(std_scores)
+
     def _surface(self, scores: Floats) -> Floats:
         fitted = surface(scores * math.sqrt(self.nobs), self.standard_coef, self._powers)
         return self.center + self.scale * fitted
@@ -271,7 +498,9 @@ class PolyPCAResults:
         origin = coef[0] * self._intercept
         coef[0] -= origin
         weights = np.ones_like(origin)
-        if self.unique_sizes is not None:
+        if self.latent is not None:
+            weights = self.scale / self.latent.units
+        elif self.unique_sizes is not None:
             lengths = np.linalg.norm(self._analysed()[0] - origin, axis=0)
             weights = precision_weights(self.unique_sizes, lengths)
         weights /= np.abs(coef * weights).max()

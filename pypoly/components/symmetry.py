@@ -70,21 +70,43 @@ class Symmetry:
                 x[:, a] -= others @ np.linalg.lstsq(others, x[:, a])[0]
         return x
 
-    def orient(self, x: Floats, coef: Floats) -> Floats:
-        """Rotate, order and flip the components by the loadings of their lowest powers."""
+    def decorrelation(self, x: Floats) -> Floats:
+        """A linear map that the pattern absorbs, to scores as near to X′X = nI as it can."""
+        moments = x.T @ x / len(x)
+        moments += np.eye(len(moments)) * (1e-15 * moments.diagonal() + 1e-300)
+        if self.rotates:
+            values, vectors = np.linalg.eigh(moments)
+            return vectors / np.sqrt(np.maximum(values, 1e-15 * values[-1])) @ vectors.T
+        mapping, done = np.eye(len(moments)), np.zeros(len(moments), dtype=bool)
+        for a in np.argsort(self.shears.sum(axis=0), kind="stable"):
+            others = mapping[:, done & self.shears[:, a]]
+            mapping[:, a] -= others @ np.linalg.solve(
+                others.T @ moments @ others, moments[a] @ others
+            )
+            mapping[:, a] /= math.sqrt(mapping[:, a] @ moments @ mapping[:, a])
+            done[a] = True
+        return mapping
+
+    @functools.cached_property
+    def turning_groups(self) -> list[list[int]]:
+        """The sets of components that can be rotated among themselves."""
+        groups = {tuple(np.flatnonzero(row)) for row in self.shears & self.shears.T}
+        return [list(group) for group in sorted(groups) if len(group) > 1]
+
+    def orientation(self, x: Floats, coef: Floats) -> Floats:
+        """The map that rotates, orders and flips components by their lowest powers' loadings."""
         lowest = self._lowest_terms()
-        leading = coef[lowest]
+        leading, turn = coef[lowest] / (np.abs(coef[lowest]).max() or 1.0), np.eye(len(lowest))
         alone = self.powers[lowest].sum(axis=1) == 1
-        for group in {tuple(np.flatnonzero(row)) for row in self.shears & self.shears.T}:
-            members = list(group)
-            if len(members) > 1 and alone[members].all():
-                turn = np.linalg.svd(leading[members])[0]
-                x, leading = x.copy(), leading.copy()
-                x[:, members], leading[members] = x[:, members] @ turn, turn.T @ leading[members]
-        order = self._order(np.linalg.norm(leading, axis=1))
-        largest = leading[np.arange(len(leading)), np.abs(leading).argmax(axis=1)]
-        signs = np.where(alone, largest, np.sum(x**3, axis=0))
-        return (x * np.where(signs < 0, -1.0, 1.0))[:, order]
+        for group in self.turning_groups:
+            if alone[group].all():
+                turn[np.ix_(group, group)] = polar(leading[group]).left
+        leading = turn.T @ leading
+        signs = leading[np.arange(len(leading)), np.abs(leading).argmax(axis=1)]
+        signs[~alone] = np.sum(x[:, ~alone] ** 3, axis=0)
+        return (turn * np.where(signs < 0, -1.0, 1.0))[
+            :, self._order(np.linalg.norm(leading, axis=1))
+        ]
 
     def _lowest_terms(self) -> Ints:
         degrees = self.powers.sum(axis=1, keepdims=True)

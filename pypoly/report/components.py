@@ -1,7 +1,7 @@
 """Summary tables of polynomial component analysis."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,62 +10,146 @@ from pypoly._core.types import Floats
 from pypoly.report.summary import Summary
 
 _COLUMNS = 4  # of loadings in one table, so that it fits a terminal
+_CLEAR, _WORTHWHILE = 2.0, 0.005  # a gain's least multiple of its error, and least share
 
 
-def summarise_fit(
-    title: str, estimates: Any, y: Floats, resid: Floats, facts: Mapping[str, Any]
+class Tabulated(NamedTuple):
+    """The estimates of either method."""
+
+    coef: Floats  # terms × variables, with any intercepts first
+    monomials: list[str]
+    names: pd.Index
+    uniquenesses: Floats | None
+    nobs: int
+    components: int
+
+
+class HeldOut(NamedTuple):
+    """Errors on held-out cells as shares of the variance: the linear model's, then any other's."""
+
+    mse: Floats
+    by_variable: Floats
+    se: float  # of the difference
+
+
+class LatentReport(NamedTuple):
+    """A likelihood fit, for components of variance 1."""
+
+    estimates: Tabulated
+    errors: Floats | None
+    correlations: Floats | None
+    total: Floats  # sums of squares by variable
+    left: Floats
+    held_out: HeldOut | None
+
+
+def summarise_least_squares(
+    title: str,
+    estimates: Tabulated,
+    total: Floats,
+    left: Floats,
+    pca: Floats,
+    size: float,
+    facts: Mapping[str, Any],
 ) -> Summary:
-    """The loadings, and the fit to the data `y` beside that of as many linear components."""
-    p = len(estimates.components)
-    centred = y - y.mean(axis=0) * estimates.intercept
-    size = np.abs(centred).max() or 1.0
-    left, values, right = np.linalg.svd(centred / size, full_matrices=False)
-    linear = centred / size - (left[:, :p] * values[:p]) @ right[:p]
-    total, ours, pca = (np.sum(part**2, axis=0) for part in (centred / size, resid / size, linear))
-    by_variable = pd.DataFrame(
-        {
-            "Residual SS": ours * size * size,
-            "R-squared": _explained(ours, total),
-            "Linear PCA": _explained(pca, total),
-        },
-        index=estimates.names,
-    )
-    notes = [f"Pattern: {estimates.pattern}", "The loadings are for scores with X'X = I."]
-    if estimates.d is not None:
-        by_variable["Uniqueness"] = np.asarray(estimates.uniquenesses)
-        notes.append("Residual SS and R-squared count the unique factors as unexplained.")
-    header = {
-        "No. observations": len(y),
-        "Variables": y.shape[1],
-        "Components": p,
-        "Monomials": len(estimates.pattern),
-        "R-squared": float(_explained(ours.sum(), total.sum())),
-        "Linear PCA R-squared": float(_explained(pca.sum(), total.sum())),
-        **facts,
+    """The loadings, and each variable's sums of squares (in units of `size`) beside PCA's."""
+    columns = {
+        "Residual SS": left * size * size,
+        "R-squared": _explained(left, total),
+        "Linear PCA": _explained(pca, total),
     }
-    tables = _loadings(estimates.coef, estimates.pattern.names, estimates.names)
-    return Summary(title, header, tables | {"Fit by variable": by_variable}, notes)
+    notes = [_pattern(estimates.monomials), "The loadings are for scores with X'X = I."]
+    if estimates.uniquenesses is not None:
+        notes.append("Residual SS and R-squared count the unique factors as unexplained.")
+    if len(estimates.monomials) > estimates.components:
+        notes.append("With free scores a curve beats PCA even on linear data: that is no evidence.")
+    header = _header(estimates, total, left)
+    header["Linear PCA R-squared"] = float(_explained(pca.sum(), total.sum()))
+    tables = _by_term("Loadings", estimates.coef, estimates.monomials, estimates.names)
+    return Summary(title, header | dict(facts), tables | _by_variable(estimates, columns), notes)
 
 
-def summarise_simulation(data: Any) -> Summary:
-    """The true loadings of simulated data, and the variables that they make."""
-    n, m = data.y.shape
+def summarise_latent(title: str, report: LatentReport, facts: Mapping[str, Any]) -> Summary:
+    """The standardised loadings with their errors, and the verdict of the held-out cells."""
+    estimates, held_out = report.estimates, report.held_out
+    labels = estimates.monomials, estimates.names
+    tables = _by_term("Standardised loadings", estimates.coef, *labels)
+    if report.errors is not None:
+        tables |= _by_term("Standard errors", report.errors, *labels)
+    if report.correlations is not None:
+        names = [f"x{a + 1}" for a in range(estimates.components)]
+        tables["Correlations of the components"] = pd.DataFrame(report.correlations, names, names)
+    header = _header(estimates, report.total, report.left)
+    columns = {"R-squared": _explained(report.left, report.total)}
+    notes = [_pattern(estimates.monomials), "The loadings are for components of variance 1."]
+    if held_out is None:
+        notes.append("There are too few rows or cells to hold any out.")
+    else:
+        for label, mse, shares in zip(
+            ["Held-out", "Linear held-out"],
+            held_out.mse[::-1],
+            held_out.by_variable[::-1],
+            strict=False,
+        ):
+            header[f"{label} R-squared"], columns[label] = float(1 - mse), 1 - shares
+        notes.append("Held-out R-squared is for cells predicted from the rest of an unseen row.")
+        notes += _verdict(held_out)
+    return Summary(title, header | dict(facts), tables | _by_variable(estimates, columns), notes)
+
+
+def summarise_simulation(y: Floats, b: Floats, monomials: list[str], p: int, seed: int) -> Summary:
+    """The true loadings `b` of simulated data, and the variables `y` that they make."""
+    n, m = y.shape
     names = pd.Index([f"y{j + 1}" for j in range(m)])
-    header = {"No. observations": n, "Variables": m, "Components": data.px.shape[1]}
-    header |= {"Monomials": len(data.pattern), "Intercept": data.intercept, "Seed": data.seed}
-    variables = pd.DataFrame(data.y, columns=names).agg(["mean", "std", "min", "max"]).T
-    tables = _loadings(data.b.astype(int), data.pattern.names, names) | {"Variables": variables}
-    return Summary("Data with a Perfect Fit", header, tables, [f"Pattern: {data.pattern}"])
+    header = {"No. observations": n, "Variables": m, "Components": p}
+    header |= {"Monomials": len(monomials), "Intercept": len(b) > len(monomials), "Seed": seed}
+    variables = pd.DataFrame(y, columns=names).agg(["mean", "std", "min", "max"]).T
+    tables = _by_term("Loadings", b.astype(int), monomials, names) | {"Variables": variables}
+    return Summary("Data with a Perfect Fit", header, tables, [_pattern(monomials)])
 
 
-def _loadings(coef: np.ndarray, monomials: list[str], names: pd.Index) -> dict[str, pd.DataFrame]:
+def _verdict(held_out: HeldOut) -> list[str]:
+    if len(held_out.mse) == 1:
+        return []
+    linear, curved = np.maximum(held_out.mse, 1e-9)
+    ratio = f"its held-out error is {curved / linear:.3f} of the linear"
+    figures = [f"model's, with a standard error of {held_out.se / linear:.3f}."]
+    if linear - curved > max(_CLEAR * held_out.se, _WORTHWHILE * linear):
+        advice = "A further linear component may do as well: compare with cross_validate()."
+        return [f"The curvature is real: {ratio}", *figures, advice]
+    return [f"No clear evidence of curvature: {ratio}", *figures]
+
+
+def _header(estimates: Tabulated, total: Floats, left: Floats) -> dict[str, Any]:
+    return {
+        "No. observations": estimates.nobs,
+        "Variables": len(estimates.names),
+        "Components": estimates.components,
+        "Monomials": len(estimates.monomials),
+        "R-squared": float(_explained(left.sum(), total.sum())),
+    }
+
+
+def _pattern(monomials: list[str]) -> str:
+    return "Pattern: " + " + ".join(monomials)
+
+
+def _by_variable(estimates: Tabulated, columns: dict[str, Floats]) -> dict[str, pd.DataFrame]:
+    if estimates.uniquenesses is not None:
+        columns = columns | {"Uniqueness": estimates.uniquenesses}
+    return {"Fit by variable": pd.DataFrame(columns, estimates.names)}
+
+
+def _by_term(
+    title: str, coef: np.ndarray, monomials: list[str], names: pd.Index
+) -> dict[str, pd.DataFrame]:
     terms = ["Intercept"] * (len(coef) - len(monomials)) + monomials
     table = pd.DataFrame(coef.T, names, terms)
     if len(terms) <= _COLUMNS:
-        return {"Loadings": table}
+        return {title: table}
     parts = np.array_split(np.arange(len(terms)), -(-len(terms) // _COLUMNS))
     return {
-        f"Loadings ({number} of {len(parts)})": table.iloc[:, part]
+        f"{title} ({number} of {len(parts)})": table.iloc[:, part]
         for number, part in enumerate(parts, 1)
     }
 

@@ -105,3 +105,10 @@ def test_simulated_data_have_a_summary_and_spare_numpys_stream():
 def test_bad_input_names_its_fault(call, message):
     with pytest.raises(PypolyError, match=message):
         call()
+
+
+def test_frames_are_aligned_by_their_index():
+    x, y = pd.DataFrame(Z), pd.DataFrame(Y)
+    assert polyfit(x[::-1], y, MIXED) == pytest.approx(polyfit(Z, Y, MIXED))
+    with pytest.raises(PypolyError, match="has no row 0"):
+        polyfit(x.set_axis(range(1, 26)), y, MIXED)

@@ -240,10 +240,10 @@ def _factor(row: _Row, coef: Floats, powers: Ints, damping: Floats, newton: bool
     if newton:
         _gauss_newton(row, damping, 1.0)
         _add_curvature(row, coef, powers)
-        if _invert_root(row.hessian, row.root):
+        if invert_root(row.hessian, row.root):
             return True
     _gauss_newton(row, damping, 1.0 + 1e-14)
-    _invert_root(row.hessian, row.root)
+    invert_root(row.hessian, row.root)
     return False
 
 
@@ -278,7 +278,7 @@ def _add_curvature(row: _Row, coef: Floats, powers: Ints) -> None:
 
 
 @_helper
-def _invert_root(matrix: Floats, root: Floats) -> bool:
+def invert_root(matrix: Floats, root: Floats) -> bool:
     """Set `root` to L⁻¹, where LL′ = `matrix`, and return whether that is positive definite.
 
     A direction without a positive pivot gets a zero row, so that no step is taken along it.

@@ -23,6 +23,7 @@ from pypoly.components.least_squares.refine import (
 from pypoly.components.least_squares.starts import Starts
 
 _SAMPLE_ROWS, _ROWS_PER_TERM = 400, 12
+_STARTS = 32
 _SAME_LOSS = 1.0001
 _GROWTH = 10  # finalists from a sample are compared on this many times its rows
 _SOUND_FINALISTS, _MOST_FINALISTS = 3, 10
@@ -35,8 +36,8 @@ _PRICE_OF_SOUNDNESS = 1.5  # a sound fit is preferred at up to this multiple of 
 class Plan:
     """The caller's choices about the search."""
 
-    n_starts: int
-    seed: int
+    n_starts: int | None = None  # None leaves it to the method
+    seed: int = 0
     start: Floats | None = None
     n_jobs: int | None = None
     progress: bool | None = None
@@ -69,17 +70,17 @@ def search(problem: Problem, plan: Plan) -> Candidate | None:
 def _screen(problem: Problem, plan: Plan, given: Floats | None, whole: bool) -> list[Candidate]:
     """Take each start part of the way, and stop at the first perfect fit."""
     starts = Starts(problem, plan.seed, given)
-    done = False
+    count, done = plan.n_starts or (_STARTS if given is None else 1), False
 
     def attempt(number: int) -> Candidate | None:
         return None if done else _attempt(starts, number, whole)
 
     def attempts() -> Iterator[Candidate | None]:
         yield attempt(0)  # often enough, and quicker than setting up the workers
-        if not done and plan.n_starts > 1:
+        if not done and count > 1:
             yield from run_jobs(
                 attempt,
-                range(1, plan.n_starts),
+                range(1, count),
                 label="polypca starts",
                 n_jobs=plan.n_jobs,
                 progress=plan.progress,

@@ -32,7 +32,7 @@ class Solution(NamedTuple):
 def solve(y: Floats, powers: Ints, plan: Plan, ridge: float, with_unique: bool) -> Solution:
     """Fit `y`, which is centred if the terms have an intercept."""
     symmetry = symmetry_of(powers)
-    penalty = ridge * _ridge_weights(powers) if ridge else None
+    penalty = ridge * ridge_weights(powers) if ridge else None
     found = _with_unique(y, symmetry, plan) if with_unique else _common(y, symmetry, plan, penalty)
     fit = _conventional(found.fit.x, Problem(y, symmetry, penalty))
     d, left = None, fit.residuals(y)
@@ -98,11 +98,11 @@ def _conventional(x: Floats, problem: Problem) -> Regression:
             fit = other
     elif penalty is None and symmetry.rotates:
         fit = _required(problem.at(x))
-    turned = symmetry.orient(fit.x, fit.coef)
+    turned = fit.x @ symmetry.orientation(fit.x, fit.coef)
     return _required(regress(turned, y, symmetry.powers, penalty))
 
 
-def _ridge_weights(powers: Ints) -> Floats:
+def ridge_weights(powers: Ints) -> Floats:
     """One over each term's multinomial coefficient, so that no rotation changes the penalty."""
     weights = [
         math.prod(map(math.factorial, row)) / math.factorial(sum(row)) for row in powers.tolist()

@@ -43,7 +43,11 @@ class Starts:
         start = (
             self.informed[number]() if number < len(self.informed) else self._random(number, rng)
         )
-        return start if self.problem.symmetry.rotates else self._turned(start, rng)
+        return self._turned(start, rng)
+
+    def turned(self, scores: Floats) -> Floats:
+        """Other rough scores, in the rotation that suits the pattern."""
+        return self._turned(Start(scores), np.random.default_rng(self.seed)).scores
 
     def _algebraic(self) -> Start:
         return Start(algebraic.algebraic_scores(self.whitened, self.problem.powers))
@@ -71,6 +75,8 @@ class Starts:
 
     def _turned(self, start: Start, rng: np.random.Generator) -> Start:
         """The best of several rotations, for a pattern that tells them apart."""
+        if self.problem.symmetry.rotates:
+            return start
         problem = self.problem if start.rehearsal is None else self.problem.on(start.rehearsal)
         scores = polar(start.scores).orthonormal
         turns = [np.eye(self.p), *np.linalg.qr(rng.standard_normal((_TURNS, self.p, self.p)))[0]]

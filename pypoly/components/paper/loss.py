@@ -20,7 +20,7 @@ from pypoly.components.least_squares.unique import best_uniqueness, misfit
 from pypoly.components.linalg import Polar, polar, sum_of_squares
 from pypoly.components.paper.patterns import Pattern, PatternLike, as_pattern, exponents
 from pypoly.components.tables import Estimates, check_rows
-from pypoly.data import as_numbers
+from pypoly.data import as_numbers, first_index
 from pypoly.errors import DataError
 
 if TYPE_CHECKING:
@@ -94,12 +94,10 @@ class Loss(float):
         -------
         statsmodels.iolib.summary.Summary
         """
-        from pypoly.report.components import summarise_fit
-
         fit, resid = self._at.fit, self._at.resid
         y = resid + surface(fit.x, fit.coef, self._at.powers)
         title = "Polynomial Components at Given Scores"
-        return summarise_fit(title, self._estimates(), y, resid, {"Loss": float(self)})
+        return self._estimates().summary(title, y, resid, {"Loss": float(self)})
 
     def _estimates(self) -> Estimates:
         at = self._at
@@ -120,7 +118,8 @@ def polyfit(
     Parameters
     ----------
     x : array-like of shape (n, p) or (n * p,)
-        Scores of full rank. A vector is read by columns, as in R.
+        Scores of full rank. A vector is read by columns, as in R. pandas rows are matched to
+        those of `y` by their index.
     y : array-like of shape (n, m)
         The data, with no missing values.
     pattern : Pattern, str or sequence of array-like
@@ -144,7 +143,7 @@ def polyfit(
     """
     pattern = as_pattern(pattern)
     intercept, unique = checks.flag("intercept", intercept), checks.flag("unique", unique)
-    data, z = _matrix(y, "y"), _finite(x, "x")
+    data, z = _matrix(y, "y"), _finite(x, "x", first_index(y))
     (n, m), is_vector = data.shape, z.ndim == 1
     check_rows(n, m, len(pattern) + intercept, unique)
     z = as_scores(z, n, "x")
@@ -244,8 +243,8 @@ def _matrix(value: Any, name: str) -> Floats:
     return values if values.ndim == 2 else values[:, None]
 
 
-def _finite(value: Any, name: str) -> Floats:
-    values = as_numbers(value, name)
+def _finite(value: Any, name: str, index: pd.Index | None = None) -> Floats:
+    values = as_numbers(value, name, index)
     if values.ndim not in (1, 2) or not values.size:
         raise DataError(f"{name} must be a matrix or a vector, not of shape {values.shape}")
     if not np.isfinite(values).all():

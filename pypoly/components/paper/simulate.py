@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 MAX_CELLS = 100_000_000
 MAX_LOADINGS = 1_000_000
-_MAX_SEED = 2**31 - 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,7 +65,7 @@ class InitialData:
         """
         from pypoly.report.components import summarise_simulation
 
-        return summarise_simulation(self)
+        return summarise_simulation(self.y, self.b, self.pattern.names, self.px.shape[1], self.seed)
 
 
 def make_initial(
@@ -115,17 +114,15 @@ def make_initial(
     powers = exponents(pattern, p, intercept)
     m = checks.integer("m", m, 1, MAX_LOADINGS // len(powers))
     n = checks.integer("n", n, p, MAX_CELLS // max(m, p, len(powers)))
-    seed = checks.integer("seed", seed, -_MAX_SEED, _MAX_SEED)
-    rounding = checks.choice("sample_kind", sample_kind, ["rejection", "rounding"]) == "rounding"
+    stream = RStream(seed, sample_kind)
     if not checks.flag("random", random) and m < p:
         raise ArgumentError(f"random=False needs at least p = {p} variables, but m is {m}")
 
-    stream = RStream(seed)
-    px = np.linalg.qr(stream.normal(n, p))[0]
-    b = stream.permutation(len(powers) * m, rounding).reshape(m, -1).T.astype(float)
+    px = np.linalg.qr(stream.rnorm(n * p).reshape(p, n).T)[0]
+    b = stream.sample(len(powers) * m).reshape(m, -1).T.astype(float)
     y = surface(px, b, powers)
     if random:
-        x = np.linalg.qr(stream.normal(n, p))[0]
+        x = np.linalg.qr(stream.rnorm(n * p).reshape(p, n).T)[0]
     else:
         x = np.linalg.svd(y, full_matrices=False)[0][:, :p].copy()
-    return InitialData(x, px, b, y, pattern, intercept, seed)
+    return InitialData(x, px, b, y, pattern, intercept, int(seed))

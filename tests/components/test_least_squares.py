@@ -1,14 +1,16 @@
 import dataclasses
+import functools
 import pickle
 import tracemalloc
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
-from pypoly import load
+from pypoly import components, load
 from pypoly.components import (
     Pattern,
     expand,
@@ -17,12 +19,12 @@ from pypoly.components import (
     make_initial,
     polyfit,
     polynomial_one,
-    polypca,
     procrustes,
 )
 from pypoly.errors import PypolyError, PypolyWarning
 from reference_outputs.exchange import dataset
 
+polypca = functools.partial(components.polypca, method="least_squares")
 CUBIC, QUARTIC, QUADRATIC = polynomial_one(3), polynomial_one(4), full_quadratic(2)
 BINDING = ["x1 + x2 + x1^2*x2", "x1 + x2 + x1*x2", "x1 + x2 + x1^2 + x2^2", "x1 + x2 + x1^2"]
 
@@ -36,8 +38,8 @@ def curved(pattern, m, seed, n=100, noise=0.0, intercept=True):
 
 
 def is_perfect(y, pattern, **options):
-    """Judged by `polyfit` at the reported scores, not by the solver's own word."""
-    loss = polyfit(polypca(y, pattern, **options).scores, y, pattern)
+    """Judged by `polyfit` at the plain call's scores, not by the solver's own word."""
+    loss = polyfit(components.polypca(y, pattern, **options).scores, y, pattern)
     return loss < 1e-20 * np.sum((y - y.mean(axis=0)) ** 2)
 
 
@@ -253,6 +255,8 @@ Y = curved(CUBIC, 4, 0, n=30, noise=0.1)[0]
         (Y, QUADRATIC, {"start": Y[:, 0]}, "1 components"),
         (Y, "x1", {"start": Y[:, 0]}, "not used"),
         (Y, CUBIC, {"unique": True, "ridge": 0.1}, "not used"),
+        (Y, CUBIC, {"weights": np.ones(30)}, "weights is not used"),
+        (Y, CUBIC, {"na_action": "keep"}, "needs method=.likelihood"),
         (Y, CUBIC, {"context": {}}, "only with a formula"),
         (Y, CUBIC, {"n_starts": 0}, "n_starts"),
         (Y, CUBIC, {"n_jobs": 0}, "n_jobs"),
@@ -302,3 +306,23 @@ def test_the_data_and_the_formula_can_be_named():
     assert polypca(formula="~ .", data=arrests, **options).scores.equals(scores)
     with pytest.raises(ValueError, match="either y or a formula"):
         polypca(arrests, formula="~ .", **options)
+
+
+def test_what_needs_a_likelihood_says_so(fit):
+    for name in "llf", "bic", "bse", "scores_se", "impute", "bootstrap":
+        with pytest.raises(PypolyError, match=f"no {name}; fit with method=.likelihood"):
+            getattr(fit, name)()
+
+
+def test_standardised_loadings_of_a_line_are_correlations(arrests):
+    fit = polypca(arrests, "x1 + x2", scale=True, rotation="varimax")
+    assert_allclose(fit.std_scores.cov(), np.eye(2), atol=1e-12)
+    assert_allclose(fit.std_loadings["x2"], arrests.corrwith(fit.std_scores["x2"]))
+    assert_allclose(fit.fittedvalues, polypca(arrests, "x1 + x2", scale=True).fittedvalues)
+
+
+def test_a_file_of_format_1_is_a_least_squares_fit():
+    assert (
+        load(Path(__file__).parents[1] / "saved/format1-components.pypoly").method
+        == "least_squares"
+    )

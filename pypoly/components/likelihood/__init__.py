@@ -1,0 +1,1 @@
+"""The likelihood fit, in which the scores are standard normal and are integrated out."""

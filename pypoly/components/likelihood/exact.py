@@ -1,0 +1,55 @@
+"""A quick test of whether data may be free of noise, when least squares is the likelihood's limit.
+
+If the rows are polynomials in p scores, so are the products of their values. Those of a high
+enough degree outnumber the monomials that they are made of, and so are linearly dependent.
+"""
+
+import functools
+import itertools
+import math
+
+import numpy as np
+
+from pypoly._core.types import Floats, Ints
+from pypoly.components.basis import Basis, basis_of
+from pypoly.components.linalg import polar
+
+_MOST_PRODUCTS = 250
+_ROWS = 400
+_DEPENDENT = 1e-7
+
+
+def may_be_exact(y: Floats, basis: Basis) -> bool:
+    """False if the pattern cannot fit `y` perfectly, or if it could fit any such few rows."""
+    (n, m), (q, p) = y.shape, basis.powers.shape
+    rows = y[:: -(-n // max(_ROWS, 2 * q))]
+    left, values, _ = polar(rows - rows.mean(axis=0))
+    rank = int(np.count_nonzero(values > _DEPENDENT * values[0]))
+    if rank > np.count_nonzero(basis.degrees):
+        return False
+    if basis.linear:
+        return True
+    if (n - q) * m <= (n - p - 1) * p:  # no fewer unknowns than cells
+        return False
+    products, most = _products(basis, rank)
+    if products is None or len(rows) <= most:
+        return True
+    terms = products.at(left[:, :rank] * math.sqrt(len(rows)))
+    values = polar(terms / np.linalg.norm(terms, axis=1, keepdims=True)).values
+    return bool(values[most] < _DEPENDENT * values[0])
+
+
+@functools.lru_cache(maxsize=32)
+def _products(basis: Basis, m: int) -> tuple[Basis | None, int]:
+    """The fewest products of `m` variables that must be dependent, and a bound on their rank."""
+    terms = np.vstack([0 * basis.powers[0], basis.powers])
+    made: Ints = terms[:1]
+    for degree in itertools.count(1):
+        made = np.unique((made[:, None] + terms).reshape(-1, terms.shape[1]), axis=0)
+        if math.comb(m + degree, m) > _MOST_PRODUCTS or len(made) > _MOST_PRODUCTS:
+            break
+        if math.comb(m + degree, m) > len(made):
+            picks = itertools.combinations_with_replacement(range(m + 1), degree)
+            powers = [np.bincount(pick, minlength=m + 1)[1:] for pick in picks]
+            return basis_of(np.array(powers)), len(made)
+    return None, 0

@@ -1,0 +1,240 @@
+"""The whole fit, on arrays: an exact one if there is one, or else a race between starts."""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from pypoly._core.parallel import run_jobs
+from pypoly._core.types import Floats, Ints
+from pypoly.components.basis import basis_of
+from pypoly.components.least_squares import solver
+from pypoly.components.least_squares.descent import Problem
+from pypoly.components.least_squares.search import Plan
+from pypoly.components.least_squares.starts import Starts
+from pypoly.components.likelihood.ascent import Point, ascend, evaluate, quasi_newton
+from pypoly.components.likelihood.exact import may_be_exact
+from pypoly.components.likelihood.linear import fit_linear
+from pypoly.components.likelihood.posterior import LEAST_NOISE, Cells, Surface
+from pypoly.components.likelihood.priors import Prior, Task, first_prior
+from pypoly.components.linalg import polar
+from pypoly.errors import ArgumentError
+
+STARTS = 12  # these hold no random draw, so by default the seed cannot change a fit
+_START_ROWS, _RACE_ROWS, _ROWS_PER_TERM, _GROWTH = 150, 300, 12, 16
+_MANY_ROWS = 3000
+_SAME_SCORES = 0.995  # as a canonical correlation
+_CONTENDERS, _FINALISTS = 5, 3
+_FAR_BEHIND = 0.5  # per row
+_CLOSE = 0.1  # per row: an optimum this near to the best on a sample may win on more rows
+_CHANCE, _BEYOND_DOUBT = 3.0, 10.0  # gains in log evidence
+_ROUNDS, _STEPS, _TOLERANCE = 60, 8, 1e-5
+
+
+class Optimum(NamedTuple):
+    """A fit, and the posterior means of the rows' scores."""
+
+    surface: Surface
+    prior: Prior
+    means: Floats
+    converged: bool
+    exact: bool = False  # whether it is the perfect least-squares fit
+
+
+def fit(task: Task, plan: Plan) -> Optimum:
+    """Maximise the likelihood, with the priors of a curved pattern."""
+    cells = task.cells
+    exact = _exact(task, plan)
+    if exact is not None and len(exact.means) == len(cells.y) and (cells.weights == 1).all():
+        return exact
+    if exact is not None:
+        point = polish(task, exact.surface, exact.prior)
+    elif task.basis.linear:
+        given = None if plan.start is None else _regressed(task, cells.y, plan.start).noise
+        point = fit_linear(task, given)
+    else:
+        point = _race(task, plan)
+    surface = point.surface
+    if surface.heavy:  # from scratch, as a new row's trust is found
+        point = evaluate(task, surface, point.prior)._replace(converged=point.converged)
+    return Optimum(surface, point.prior, point.found.means, point.converged)
+
+
+def polish(task: Task, surface: Surface, prior: Prior, tolerance: float = _TOLERANCE) -> Point:
+    """The optimum near a fit to other rows."""
+    return ascend(task, evaluate(task, surface, prior), _ROUNDS, _STEPS, tolerance)
+
+
+def _exact(task: Task, plan: Plan) -> Optimum | None:
+    """The least-squares fit to the complete rows, if it is perfect."""
+    cells, basis = task.cells, task.basis
+    usable = cells.seen.all(axis=1) & (cells.weights > 0)
+    y = cells.y if usable.all() else cells.y[usable]
+    (n, m), (q, p) = y.shape, basis.powers.shape
+    if task.ridge.any() or n <= q or not may_be_exact(y, basis):
+        return None
+    start = None if plan.start is None else plan.start[usable]
+    found = solver.solve(y / math.sqrt(m), basis.powers, replace(plan, start=start), 0.0, False)
+    noise = found.loss * m / (n * (m - p))
+    if noise > LEAST_NOISE:
+        return None
+    surface = Surface(basis, found.fit.coef * math.sqrt(m), np.full(m, noise), np.zeros((m, q, q)))
+    if n < len(cells.y) or (cells.weights != 1).any():
+        surface = surface.floored()
+    return Optimum(surface, first_prior(basis), found.fit.x, found.converged, exact=True)
+
+
+def _race(task: Task, plan: Plan) -> Point:
+    """Try the starts briefly on a sample, and carry the best ones to ever more rows."""
+    if task.basis.has_mirror:
+        raise ArgumentError(
+            "the pattern is the same when some components change sign, so their posterior means "
+            'would all be 0; add linear terms, or use method="least_squares"'
+        )
+    order, size = _ranking(task.cells), max(_RACE_ROWS, _ROWS_PER_TERM * len(task.basis.powers))
+    rows = _evenly(order, size)
+    sample = _on(task, rows)
+    starts = _starts(sample, plan, None if plan.start is None else plan.start[rows])
+
+    def screen(start: Callable[[], Surface]) -> Point:
+        point = evaluate(sample, start(), first_prior(task.basis))
+        return ascend(sample, point, 2, steps=0, tolerance=0, resize=False)
+
+    jobs = partial(run_jobs, n_jobs=plan.n_jobs, progress=plan.progress)
+    points = _best(list(jobs(screen, starts, label="polypca starts")), _CONTENDERS, np.inf, sample)
+    points = [ascend(sample, each, 1, 4, 1e-4, resize=False) for each in points]
+    tolerance = _TOLERANCE * (1 if len(rows) == len(order) else 30)
+    finalists = _best(points, _FINALISTS, _FAR_BEHIND, sample)
+    points = [ascend(sample, each, _ROUNDS, _STEPS, tolerance) for each in finalists]
+    while len(rows) < len(order):
+        points = _best(points, 2 if len(rows) < _MANY_ROWS else 1, _CLOSE, sample)
+        before, rows = sample, _evenly(order, len(rows) * _GROWTH, slack=3)
+        sample = _on(task, rows)
+        points = [_grown(sample, before, each, last=len(rows) == len(order)) for each in points]
+    best = _best(points, 1, 0, sample)[0]
+    if len(rows) < _MANY_ROWS:
+        best = _unless_chance(sample, best)
+    if sample is not task:  # there are rows with no weight
+        return evaluate(task, best.surface, best.prior)._replace(converged=best.converged)
+    return best
+
+
+def _unless_chance(task: Task, best: Point) -> Point:
+    """`best`, or the optimum next to the linear fit if that is nearly as good.
+
+    Among many starts, one may find a bend that serves a few rows by chance.
+    """
+    basis, (q, m) = task.basis, best.surface.coef.shape
+    straight = basis.degrees <= 1
+    if np.sum(basis.degrees == 1) < len(basis.squares):
+        return best
+    line = fit_linear(
+        Task(task.cells, basis_of(basis.powers[straight]), task.unique, task.ridge[straight]),
+        rounds=1,
+    )
+    if best.value - line.value > _BEYOND_DOUBT:
+        return best
+    coef = np.zeros((q, m))
+    coef[straight] = line.surface.coef
+    surface = Surface(basis, coef, line.surface.noise, np.zeros((m, q, q))).floored()
+    near = polish(task, surface, first_prior(basis, task.cells.weights.sum()))
+    return near if near.value > best.value - _CHANCE else best
+
+
+def _grown(task: Task, before: Task, point: Point, last: bool) -> Point:
+    """Carry a fit over to more rows."""
+    if len(before.cells.y) < _MANY_ROWS or point.surface.heavy:
+        return polish(task, point.surface, point.prior, _TOLERANCE * (1 if last else 30))
+    # The priors hardly matter by now, so no pass over the rows is spent on their size.
+    share, total = before.counts.sum() / task.counts.sum(), task.cells.weights.sum()
+    start = evaluate(task, replace(point.surface, doubt=point.surface.doubt * share), point.prior)
+    point = quasi_newton(task, start, _STEPS, _TOLERANCE * total)
+    return point if point.converged else ascend(task, point, _ROUNDS, _STEPS, _TOLERANCE)
+
+
+def _ranking(cells: Cells) -> Ints:
+    """The rows that count, along their first principal axis, whatever order they came in."""
+    rows = np.flatnonzero(cells.weights)
+    axis = np.ones(cells.y.shape[1]) + np.sin(np.arange(cells.y.shape[1]))
+    for _ in range(3):
+        axis = (cells.y @ axis * cells.weights) @ cells.y
+        axis /= np.linalg.norm(axis) + 1e-300
+    return rows[np.argsort((cells.y @ axis)[rows], kind="stable")]
+
+
+def _evenly(order: Ints, size: int, slack: float = 1.5) -> Ints:
+    """About `size` rows from all along `order`, or all of them if that is not many more."""
+    if len(order) <= slack * size:
+        return np.sort(order)
+    return np.sort(order[((np.arange(size) + 0.5) * len(order) / size).astype(int)])
+
+
+def _on(task: Task, rows: Ints) -> Task:
+    return task if len(rows) == len(task.cells.y) else replace(task, cells=task.cells.take(rows))
+
+
+def _best(points: list[Point], count: int, lag: float, task: Task) -> list[Point]:
+    """The highest points, down to `lag` per row below the first, whose scores really differ."""
+    ranked = sorted((each for each in points if np.isfinite(each.value)), key=lambda p: -p.value)
+    bar = ranked[0].value - lag * task.cells.weights.sum()
+    ranked = [each for each in ranked if each.value >= bar]
+    if count == 1 or len(ranked) == 1:
+        return ranked[:1]
+    planes = [polar(each.found.means).left for each in ranked]
+    return [
+        point
+        for k, point in enumerate(ranked)
+        if all(polar(planes[k].T @ better).values[-1] < _SAME_SCORES for better in planes[:k])
+    ][:count]
+
+
+def _starts(task: Task, plan: Plan, given: Floats | None) -> list[Callable[[], Surface]]:
+    """The given scores; least squares' informed starts; other principal components; mixtures."""
+    y, p = _filled(task), task.basis.powers.shape[1]
+    size = max(_START_ROWS, 4 * len(task.basis.powers))
+    order = _ranking(task.cells)
+    complete = order[task.cells.seen[order].all(axis=1)]
+    rows = complete if len(complete) > size / 2 else order
+    few = y[rows[np.isin(rows, _evenly(rows, size))]]
+    problem = Problem(few / math.sqrt(y.shape[1]), task.basis.symmetry)
+    fixed, seeded = Starts(problem, 0), Starts(problem, plan.seed)
+    # Where a curved term has more variance than a linear one, a later component is the score.
+    subsets = itertools.combinations(range(min(fixed.whitened.shape[1], p + 2)), p)
+    later = [fixed.whitened[:, list(subset)] for subset in sorted(subsets, key=sum)[1:4]]
+
+    def make(number: int) -> Surface:
+        if given is not None and (number := number - 1) < 0:
+            return _regressed(task, y, given)
+        if 0 <= number - len(fixed.informed) < len(later):
+            return _regressed(task, few, fixed.turned(later[number - len(fixed.informed)]))
+        return _regressed(task, few, (fixed if number < STARTS else seeded).make(number).scores)
+
+    count = plan.n_starts or (STARTS if given is None else 1)
+    return [partial(make, number) for number in range(count)]
+
+
+def _filled(task: Task) -> Floats:
+    """The data, with gaps filled by as many linear components as the pattern has monomials."""
+    cells = task.cells
+    if cells.seen.all():
+        return cells.y
+    k = min(len(task.basis.powers) - 1, cells.y.shape[1] - 1, len(cells.y) - 1)
+    basis = basis_of(np.eye(k + 1, k, -1, dtype=np.int64))
+    point = fit_linear(Task(cells, basis, False, np.zeros(k + 1)), rounds=3, steps=0)
+    return np.where(cells.seen, cells.y, basis.at(point.found.means) @ point.surface.coef)
+
+
+def _regressed(task: Task, y: Floats, x: Floats) -> Surface:
+    """The surface through the rows `y` at rough scores."""
+    basis, m = task.basis, y.shape[1]
+    scores = basis.symmetry.normalise(x)
+    back = np.linalg.inv(basis.hermite)
+    terms = basis.at(np.clip(x if scores is None else scores, -4, 4)) @ back
+    coef = np.linalg.lstsq(terms, y, rcond=1e-8)[0]
+    squares = np.mean((y - terms @ coef) ** 2, axis=0)
+    noise = squares if basis.linear else np.full(m, squares.mean())
+    return Surface(basis, back @ coef, noise, np.zeros((m, len(coef), len(coef)))).floored()
