@@ -48,7 +48,7 @@ def random_options(random: np.random.Generator, n: int, q: int) -> dict[str, Any
         {"sm_method": "gcvspline", "gcvpen": random.choice([1, 1.4, 2])},
     ][random.integers(6)]
     if random.random() < 0.4:
-        options["weights"] = random.uniform(0.1, 5, n)
+        options["weights"] = random.uniform(0.1, 5, n) * random.choice([1, 1, 1, 1 / n])
     if q > 1 and random.random() < 0.5:
         options["ww"] = random.uniform(0.2, 3, q)
     # Numbers travel as arrays, which keep every bit.
@@ -77,9 +77,19 @@ def plain(arguments: dict[str, Any]) -> dict[str, Any]:
     return {k: v[()] if isinstance(v, np.ndarray) else v for k, v in arguments.items()}
 
 
+def squares(problem: dict[str, Any], fitted: np.ndarray) -> float:
+    y, options = problem["y"], problem["options"]
+    by_row = ((y - np.reshape(fitted, y.shape)) ** 2 * options.get("ww", 1.0)).sum(axis=1)
+    return float((by_row * options.get("weights", 1.0)).sum())
+
+
 def verdict(problem: dict[str, Any], expected: dict[str, Any]) -> str:
     """How one problem came out. pypoly must fit it even where R fails."""
-    if not np.array_equal(supsmu(**plain(problem["supsmu"])).y, expected["supsmu"]["y"]):
+    with mock.patch(
+        "pypoly.smoothers.supsmu.FAR_BETTER", 0.0
+    ):  # R's own, however small the weights
+        ours = supsmu(**plain(problem["supsmu"])).y
+    if not np.array_equal(ours, expected["supsmu"]["y"]):
         return "MISMATCH in supsmu"
     edfs, fit_spline = [], _PenalisedSpline._fit
 
@@ -95,6 +105,11 @@ def verdict(problem: dict[str, Any], expected: dict[str, Any]) -> str:
         return f"R fails ({expected['ppr']['failure'].split('=')[0].strip()[:40]})"
     if not (fields := differences(fit, problem["new"], expected["ppr"])):
         return "equal in every bit"
+    if (
+        squares(problem, fit.fittedvalues) < squares(problem, expected["ppr"]["fitted"]) / 2
+        and fit.fit.rescaled
+    ):
+        return "R's fit is ruined by the units, and ours leaves under half its squares"
     if np.isnan(edfs).any():
         return "R's spline breaks down on ties"
     return "MISMATCH in " + ", ".join(fields)

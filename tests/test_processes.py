@@ -5,12 +5,14 @@ import contextlib
 import ctypes
 import multiprocessing
 import os
+import platform
 import shutil
 import signal
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numba
@@ -18,7 +20,8 @@ import numpy as np
 import pytest
 
 from pypoly import ppr
-from pypoly._core.jit import kernel
+from pypoly._core.callback import call_back
+from pypoly._core.jit import inplace_kernel, kernel
 
 ROOT = Path(__file__).parents[1]
 POSIX = pytest.mark.skipif(os.name != "posix", reason="needs terminals, forks and signals")
@@ -165,6 +168,15 @@ pypoly.ppr(x, y, nterms=30, optlevel=3)
         assert b"KeyboardInterrupt" in process.communicate(timeout=20)[1]
 
 
+@contextlib.contextmanager
+def interrupted_soon():
+    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.005)
+        yield
+    signal.signal(signal.SIGVTALRM, previous)
+
+
 @POSIX
 def test_ctrl_c_in_a_kernel_that_returns_arrays_is_a_keyboard_interrupt():
     @kernel
@@ -175,11 +187,8 @@ def test_ctrl_c_in_a_kernel_that_returns_arrays_is_a_keyboard_interrupt():
         return np.empty(2), total, np.empty(2)
 
     slow(1)
-    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    with pytest.raises(KeyboardInterrupt):
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0.005)
+    with interrupted_soon():
         slow(10_000_000)
-    signal.signal(signal.SIGVTALRM, previous)
 
 
 def test_a_kernel_may_not_return_a_named_tuple():
@@ -201,3 +210,42 @@ def test_ctrl_c_in_a_callback_of_the_compiler_is_not_lost():
         one()
     assert signal.signal(signal.SIGINT, previous) is signal.default_int_handler
     assert one() == 1
+
+
+def test_a_kernel_calls_python_back_and_passes_its_errors_on():
+    doubled = inplace_kernel(lambda address: 2 * call_back(address))
+    works, fails = partial(float, "1.5"), partial(float, "text")
+    assert doubled(id(works)) == 3
+    with pytest.raises(ValueError, match="text"):
+        doubled(id(fails))
+
+
+@POSIX
+def test_a_signal_stops_a_kernel_that_calls_back():
+    @inplace_kernel
+    def count(address, calls):
+        for _ in range(100_000_000):
+            calls[0] += 1 + call_back(address)
+
+    calls = np.zeros(1)
+    with pytest.raises(TypeError):
+        count(id(len), calls)
+    with interrupted_soon():
+        count(id(float), calls)  # runs no bytecode, so Python itself would not look for signals
+    assert calls[0] < 50_000_000
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 processor")
+def test_a_processor_without_fma_divides_instead_of_emulating_it():
+    code = """
+from pypoly._core.jit import kernel
+from pypoly._core.lanes import repeat
+from pypoly.smoothers.window import divide
+quotient = kernel(lambda a, b: divide(repeat(a), repeat(b), None)[0])
+assert quotient(5.0, 7.0) == 5 / 7
+print(*quotient.inspect_llvm().values())
+"""
+    environment = os.environ | {"NUMBA_CPU_NAME": "generic"}
+    compiled = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env=environment)
+    assert b"fdiv" in compiled
+    assert b"llvm.fma" not in compiled

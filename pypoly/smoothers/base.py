@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pypoly._core.types import Floats
+from pypoly.smoothers.sums import total
 
 Rows = NDArray[np.uint32]  # unsigned, so that numba does not test for a negative index
 
@@ -29,6 +30,11 @@ class Points(NamedTuple):
         """Add the workspace to sorted points."""
         scratch = np.empty((8, len(v) + 2 * OVERHANG))
         return cls(v, y, w, np.empty(len(v)), scratch, scratch.view(np.uint32))
+
+    def fit_mean(self) -> float:
+        """Stand in for any smoother where `v` is constant."""
+        self.fit.fill(total(self.w * self.y) / total(self.w.copy()))
+        return 0.0
 
 
 class Smoother(ABC):

@@ -7,6 +7,7 @@ best span, and the last follows that and smooths the blend.
 Tied points share their mean fit, which is known at the last of them and is read from there.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -51,7 +52,7 @@ class SuperSmoother(Smoother):
 @subkernel
 def half_width(span: float, n: int) -> int:
     """How many points a window reaches to either side."""
-    return max(2, int(0.5 * span * n + 0.5))
+    return max(2, math.floor(0.5 * span * n + 0.5))
 
 
 @inplace_kernel

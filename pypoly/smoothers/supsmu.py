@@ -11,7 +11,6 @@ from pypoly.data import as_numbers, first_index
 from pypoly.errors import ArgumentError, DataError, warn
 from pypoly.smoothers.base import Points
 from pypoly.smoothers.scaling import FAR_BETTER, lifted_weights, tame_exponent, usable_weights
-from pypoly.smoothers.sums import total
 from pypoly.smoothers.supersmoother import WOOFER, SuperSmoother, half_width
 
 
@@ -154,5 +153,5 @@ def _smooth(smoother: SuperSmoother, v: Floats, y: Floats, w: Floats) -> Floats:
     if v[0] < v[-1]:
         smoother.bind(points)()
     else:
-        points.fit.fill(total(w * points.y) / total(w.copy()))
+        points.fit_mean()
     return np.ldexp(points.fit, -shift) if shift else points.fit

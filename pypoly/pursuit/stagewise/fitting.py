@@ -147,7 +147,8 @@ class _Pursuit:
         return loss
 
     def _sweep(self, first: int, fresh: bool, effort: int, loss: float) -> float:
-        smoother = id(self._smooth), self._gives_slopes
+        average = self._work.points.fit_mean
+        smoother = id(self._smooth), id(average), self._gives_slopes
         return sweep(self._work, self._drafts, first, self._size, fresh, effort, smoother, loss)
 
     def _first_coefficients(self) -> Floats:

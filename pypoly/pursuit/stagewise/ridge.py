@@ -21,6 +21,10 @@ HUGE = float(np.float32(1e20))
 _MOST_STEPS = 20  # of Gauss–Newton, at effort 3; efforts 1 and 2 allow 0 and 1
 _RETRIES = 3  # at effort 3, a failed step is shortened by 1/2, then that by 1/4, and that by 1/8
 
+# The addresses of a bound smoother and of its stand-in for a constant projection, and whether the
+# smoother gives slopes.
+Smoothing = tuple[int, int, bool]
+
 
 class NoTrend(Exception):
     """A fresh start has no direction, since the target has no linear trend."""
@@ -65,12 +69,11 @@ def settled(old: float, new: float) -> bool:
 
 @subkernel
 def fit_ridge(
-    work: Workspace, ridge: Ridge, fresh: bool, effort: int, smoother: tuple[int, bool]
+    work: Workspace, ridge: Ridge, fresh: bool, effort: int, smoother: Smoothing
 ) -> float:
     """Fit the workspace's target from the direction of `ridge`, or afresh, and overwrite `ridge`.
 
-    `smoother` is the address of a bound smoother, and whether it gives slopes. Returns the edf of
-    the last trial, accepted or not, as R does.
+    Returns the edf of the last trial, accepted or not, as R does.
     """
     points, direction, trial, step = work.points, ridge.direction, work.turns[0], work.turns[1]
     if fresh:
@@ -85,14 +88,14 @@ def fit_ridge(
         score = np.inf
         if unit(direction, step, trial):
             varies = _line_up(work, trial, ridge.known[: 0 if used else len(work.w)])
-            edf = call_back(smoother[0]) if varies else _smooth_constant(points)
+            edf = call_back(smoother[0] if varies else smoother[1])
             score = _squared_error(points) / work.total_weight
         if score < best:
             _accept(points, work.order, trial, ridge)
             previous, best = best, score
             if used == allowed or settled(previous, best):
                 break
-            if not (varies and smoother[1]):
+            if not (varies and smoother[2]):
                 pooled_slopes(points.v, points.fit, points.w, points.scratch)
             _turn(work, False, step)
             used, failures = used + 1, 0
@@ -140,16 +143,6 @@ def _accept(points: Points, order: Rows, direction: Floats, ridge: Ridge) -> Non
     for i in range(len(order)):
         ridge.values[order[i]] = points.fit[i]
     remember(points.v, order, ridge.known)
-
-
-@subkernel
-def _smooth_constant(points: Points) -> float:
-    weighted = weight = 0.0
-    for i in range(len(points.w)):
-        weighted, weight = weighted + points.w[i] * points.y[i], weight + points.w[i]
-    for i in range(len(points.w)):
-        points.fit[i] = weighted / weight
-    return 0.0
 
 
 @subkernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from pypoly._core.jit import inplace_kernel, subkernel
 from pypoly._core.types import Floats
-from pypoly.pursuit.stagewise.ridge import HUGE, Ridge, Workspace, fit_ridge, settled
+from pypoly.pursuit.stagewise.ridge import HUGE, Ridge, Smoothing, Workspace, fit_ridge, settled
 from pypoly.smoothers.base import Rows
 
 _MOST_ROUNDS = 21  # of a term's coefficients, and of backfitting sweeps
@@ -37,7 +37,7 @@ def sweep(
     stop: int,
     fresh: bool,
     effort: int,
-    smoother: tuple[int, bool],
+    smoother: Smoothing,
     loss: float,
 ) -> float:
     """Refit a range of terms in turn, while R's running `loss` falls; once, if that is infinite.
