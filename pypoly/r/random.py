@@ -148,17 +148,6 @@ class RStream:
         cells = self._indexes(len(shares), size, after=(places := np.empty(size)))
         return np.where(places < shares[cells], cells, aliases[cells])
 
-    # Until `make_initial` has moved to the methods above.
-    def uniform(self, count: int) -> Floats:
-        return self.runif(count)
-
-    def normal(self, rows: int, columns: int) -> Floats:
-        return self.rnorm(rows * columns).reshape(columns, rows).T
-
-    def permutation(self, size: int, rounding: bool) -> Ints:
-        self._rounding = rounding
-        return self.sample(size)
-
 
 def set_seed(seed: int, sample_kind: str = "rejection") -> RStream:
     """Start R's random stream, as ``set.seed`` does.
