@@ -9,12 +9,12 @@ from pypoly.errors import LoadError
 from pypoly.io import container, schema
 from pypoly.r import objects
 
-# For each part of the schema, a module whose import binds all its records.
+# For each part of the schema, the modules whose import binds all its records.
 HOMES = {
-    "data": "pypoly.formula",
-    "pursuit": "pypoly.pursuit.imported",
-    "joint": "pypoly.pursuit.results",
-    "components": "pypoly.components.api",
+    "data": ["pypoly.formula"],
+    "pursuit": ["pypoly.pursuit.imported"],
+    "joint": ["pypoly.pursuit.results", "pypoly.pursuit.joint.curve"],
+    "components": ["pypoly.components.api"],
 }
 
 
@@ -49,7 +49,8 @@ def load(path: str | os.PathLike[str]) -> Any:
                 return read_fit(content)
         stored = container.read_stored(file)
     for part in schema.parts(stored):
-        import_module(HOMES[part])
+        for home in HOMES[part]:
+            import_module(home)
     model = container.build(stored, file.name)
     if not hasattr(model, "save"):
         raise LoadError(f"{path} does not hold a pypoly model")

@@ -72,10 +72,9 @@ def test_no_tag_is_in_two_parts():
     assert len(schema._RECORDS) == sum(len(part.RECORDS) for part in schema._PARTS)
 
 
-@pytest.mark.parametrize("home", sorted(set(HOMES.values())))
-def test_a_home_binds_every_record_of_its_parts(home):
-    code = f"import {home}, pypoly.io.schema as schema; print(*schema._BY_TAG)"
+@pytest.mark.parametrize("part", HOMES)
+def test_the_homes_of_a_part_bind_all_its_records(part):
+    code = f"import {', '.join(HOMES[part])}, pypoly.io.schema as schema; print(*schema._BY_TAG)"
     root = Path(__file__).parents[2]
     bound = subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True).split()
-    parts = [getattr(schema, part) for part in HOMES if HOMES[part] == home]
-    assert {tag for part in parts for tag in part.RECORDS} <= set(bound)
+    assert getattr(schema, part).RECORDS.keys() <= set(bound)
