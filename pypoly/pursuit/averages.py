@@ -43,7 +43,9 @@ def average(fit: Fit, settings: Sequence[Setting], w: Floats) -> Floats:
 
 def some_rows(n: int, most: int) -> Ints:
     """The positions of all `n` rows, or of a fixed sample of `most`."""
-    return np.sort(np.random.default_rng(0).choice(n, min(n, most), replace=False))
+    if n <= most:
+        return np.arange(n)
+    return np.sort(np.random.default_rng(0).choice(n, most, replace=False))
 
 
 def split_root(root: Floats) -> tuple[Floats, Floats]:

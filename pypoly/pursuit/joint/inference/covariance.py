@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from pypoly._core.types import Floats, Ints
 from pypoly.pursuit.joint import splines
 from pypoly.pursuit.joint.inference.dependence import Dependence
 from pypoly.pursuit.joint.inference.noise import Unevenness, fit_unevenness
+from pypoly.pursuit.joint.inference.omitted import omitted
 from pypoly.pursuit.joint.inference.posterior import Posterior, noise_features
 from pypoly.pursuit.joint.layout import Layout
 from pypoly.pursuit.joint.solver.evidence import leverages
@@ -23,11 +25,17 @@ _SOME_ROWS = 20_000  # that the noise model and the doubt about slopes are judge
 
 
 def posterior(
-    data: Standard, model: Model, published: Ints, frames: Floats, dependence: Dependence
+    data: Standard,
+    model: Model,
+    published: Ints,
+    frames: Floats,
+    dependence: Dependence,
+    searched: Ints = np.zeros(0, np.int64),
 ) -> Posterior:
     """Find V = H⁻¹MH⁻¹ + σ²H⁻¹PH⁻¹: the noise, and the bias of smoothing.
 
     H = J′WJ + P, and M sums the products of the scores that rows would have if left out.
+    `searched` has the columns whose terms were chosen, and so may have been left out.
     """
     problem, gram, dispersion = model.problem, model.state.gram, model.dispersion
     loosened = Layout([_loosened(piece, model) for piece in model.pieces])
@@ -38,6 +46,13 @@ def posterior(
     penalty = hessian - gram
     covariance = inverse @ (meat + dispersion * penalty) @ inverse
     widen = _widening(model, inverse, covariance)
+    edf = np.sum(inverse * gram, axis=1) @ widen.diagonal()
+    covariance, absent = widen @ covariance @ widen.T, omitted(model, inverse, searched)
+    for one in absent:
+        ahead = np.pad(-one.follow, [(0, len(covariance) - len(inverse)), (0, 0)])
+        lift = np.vstack([ahead, np.eye(len(one.squares))])
+        covariance = np.pad(covariance, (0, len(one.squares))) + lift @ one.squares @ lift.T
+    pieces = [_finished(piece, problem.z) for piece in model.pieces] + [one.piece for one in absent]
     unevenness, noise = _noise(data, model, leverage)
     unit = data.weight_unit
     if model.family.scaled and len(data.shift) == 1:
@@ -49,13 +64,12 @@ def posterior(
         correlation=problem.correlation,
         shift=data.shift,
         colouring=data.colouring,
-        pieces=tuple(_finished(piece, problem.z) for piece in model.pieces),
+        pieces=tuple(pieces),
         published=published,
         frames=frames,
-        penalty=penalty * unit,
-        covariance=widen @ covariance @ widen.T,
-        edf=float(np.sum(inverse * gram))
-        / round(problem.responses if model.family.categorical else len(data.shift)),
+        penalty=block_diag(penalty, *(one.penalty for one in absent)) * unit,
+        covariance=covariance,
+        edf=float(edf) / round(problem.responses if model.family.categorical else len(data.shift)),
         dispersion=dispersion * unit,
         unevenness=unevenness,
         noise=noise,
@@ -67,7 +81,7 @@ def _loosened(piece: Piece, model: Model) -> Piece:
 
     Those on a direction or on slopes were fitted to them, so only enough is kept to bound the errors
     of what the data leave open. Nor is a curve that looks straight known to be: its first bend keeps
-    nearly all its freedom.
+    nearly all its freedom, and a curve that the search chose gets three times its variance.
     """
     assert piece.prior is not None
     weight, pool = piece.prior.weight.copy(), piece.prior.pool
@@ -75,6 +89,7 @@ def _loosened(piece: Piece, model: Model) -> Piece:
     if (entries := (pool == Pool.DIRECTION) | (pool == Pool.SLOPES)).any():
         weight[entries] = weight[entries].min() / 2
         weight[pool == Pool.SLOPES] = np.minimum(weight[pool == Pool.SLOPES], total / 20)
+    weight[pool == Pool.CURVES] /= 3
     if isinstance(piece, Smooth):
         size = len(piece.basis.matrix) / FIRST_SIZE
         if piece.kind == "ridge":

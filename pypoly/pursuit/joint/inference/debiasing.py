@@ -26,6 +26,7 @@ from pypoly.pursuit.joint.inference.shapes import BENDS
 from pypoly.pursuit.joint.inference.whitened import Block, Whitened
 
 _CELLS = 1 << 19  # features from which a gradient is averaged, if that is more than 1,000 rows
+_CHUNK, _MOST_UNITS = 16, 20_000  # averages at a time, and the units that their correlation is from
 _RIDGE = 1e-9  # of its own information, so that a parameter that repeats others has a large error
 _STEEPNESS = 0.01  # the penalty on a bend's squared slope, relative to the information in its size
 _MOST_CROSSED = 8  # columns of each of two variables whose products are added
@@ -157,29 +158,31 @@ class _Larger:
 
     def infer(self, gradient: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """The correction, error, degrees of freedom and correlation of parameters × averages."""
-        white, observed = self.shared.white, self.shared.observed
-        size = np.abs(gradient).max(axis=0) + 1e-300
+        observed, size = self.shared.observed, np.abs(gradient).max(axis=0) + 1e-300
         solution = self._solve(gradient / size)
-        changes = [self._change(solution, mix) for mix in white.basis]
-        residuals = white.basis @ self.left_out.T
-        scores = sum(
-            change * each[:, None] for change, each in zip(changes, residuals, strict=True)
-        )
-        units, shared, own = (
-            observed.dependence.units(scores),
-            *(solution[at] for _, at in self.blocks),
-        )
+        chunks = np.array_split(solution, len(size) // _CHUNK + 1, axis=1)
+        units, least, df = map(np.hstack, zip(*map(self._sandwich, chunks), strict=True))
+        shared, own = (solution[at] for _, at in self.blocks)
         # The penalties' part allows for the bias that is left.
         covariance = units.T @ units + shared.T @ self.shared.penalty @ shared
         covariance += self.ridge * own.T @ own
         error = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
-        correlation, squares = covariance / error / error[:, None], sum(white.squares(changes))
-        df = observed.dependence.degrees(squares)
+        correlation = covariance / error / error[:, None]
         if observed.fit.family.bounded:  # a class with no events has no residuals either
-            least, most = np.sqrt(squares.sum(axis=0)), max(observed.dependence.size - 1, 1)
+            most = max(observed.dependence.size - 1, 1)
             floored = least * stdtrit(most, 0.975) > error * stdtrit(df, 0.975)
             error, df = np.where(floored, least, error), np.where(floored, most, df)
         return self.step @ gradient, error * size, df, correlation
+
+    def _sandwich(self, solution: Floats) -> tuple[Floats, Floats, Floats]:
+        """Some of the units' scores, scaled to stand for all; the family's own error; and df."""
+        white, dependence = self.shared.white, self.shared.observed.dependence
+        changes = [self._change(solution, mix) for mix in white.basis]
+        pairs = zip(changes, white.basis @ self.left_out.T, strict=True)
+        units = dependence.units(sum(change * residual[:, None] for change, residual in pairs))
+        some, squares = units[some_rows(len(units), _MOST_UNITS)], sum(white.squares(changes))
+        some *= np.linalg.norm(units, axis=0) / (np.linalg.norm(some, axis=0) + 1e-300)
+        return some, np.sqrt(squares.sum(axis=0)), dependence.degrees(squares)
 
     def _solve(self, right: Floats) -> Floats:
         solution, shared = self.lift @ (self.inverse @ (self.lift.T @ right)), self.blocks[0][1]
