@@ -1,7 +1,7 @@
 """What a fit keeps of its input, so that new data become the same columns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import InitVar, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -53,6 +53,10 @@ class FixedTerm:
 class Recipe(Protocol):
     """A way from data to the columns of x: by a formula, or as they stand."""
 
+    @property
+    def named(self) -> bool:
+        """See `Design.named`."""
+
     def replay(self, new: Any, context: Context, offset: Any) -> NewRows:
         """See `Design.replay`."""
 
@@ -77,21 +81,15 @@ class Design:
     formula: str | None
     x_names: tuple[str, ...]
     y_names: tuple[str, ...]
-    recipe: Recipe = field(default=None, repr=False)  # type: ignore[assignment]
+    recipe: Recipe = field(repr=False)
     y_levels: tuple[str, ...] = ()  # of a categorical response, whose y holds their positions
     fixed: tuple[FixedTerm, ...] = ()
     reserved: tuple[int, ...] = ()  # the columns that only fixed terms may use
-    named: InitVar[bool] = True
 
-    def __getattr__(self, name: str) -> Any:
-        raise AttributeError(name)
-
-    def __post_init__(self, named: bool) -> None:
-        if self.recipe is None:  # until every caller uses array_design
-            from pypoly.data.arrays import ArrayRecipe
-
-            object.__setattr__(self, "recipe", ArrayRecipe(self.x_names, named))
-        object.__setattr__(self, "named", getattr(self.recipe, "named", True))
+    @property
+    def named(self) -> bool:
+        """Whether the predictors' names are the user's."""
+        return self.recipe.named
 
     @property
     def free(self) -> tuple[int, ...]:

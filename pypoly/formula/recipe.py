@@ -4,7 +4,7 @@ import dataclasses
 import functools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -44,6 +44,8 @@ class FormulaRecipe:
     order: tuple[str, ...] = ()  # for a fit made in R: its variables in its order,
     predvars: tuple[str, ...] = ()  # and what it computes for each of them on new data
     functions: dict[str, Callable[..., Any]] = field(default_factory=dict, init=False)
+
+    named: ClassVar[bool] = True
 
     def __reduce__(self) -> tuple[Any, ...]:
         fields = dataclasses.fields(self)
