@@ -87,8 +87,8 @@ def effect(
 ) -> Effect:
     """The effect of one variable or two, at `values`: a grid, or a pair of grids."""
     rows, alpha = Population(model), checks.significance("alpha", alpha)
-    names = list(variable) if isinstance(variable, list | tuple) else [variable]
-    variables = [rows.find(name) for name in names + ([] if other is None else [other])]
+    asked = list(variable) if isinstance(variable, list | tuple) else [variable]
+    variables = [rows.find(name) for name in asked + ([] if other is None else [other])]
     if not 1 <= len(set(variables)) == len(variables) <= 2:
         raise ArgumentError("an effect is of one variable, or of two different ones")
     grids = _grids(variables, values)

@@ -153,7 +153,7 @@ def _contrasts(rows: Population, variable: Variable) -> Iterator[list[Setting]]:
 def _slope(rows: Population, variable: Variable, step: float) -> list[Setting]:
     """A difference quotient. It stays within the variable's range, where its transforms exist."""
     known, now = variable.known, rows.current(variable)
-    low, high, spread = known.min(), known.max(), Scaling.of(known).spread
+    low, high, spread = known.min(), known.max(), Scaling.of(known[:, None]).spread
 
     def quotient(reach: Floats | float) -> list[Setting]:
         above, below = np.minimum(now + reach, high), np.maximum(now - reach, low)

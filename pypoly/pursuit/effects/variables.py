@@ -81,7 +81,7 @@ class Population:
         return Setting(rows.x, rows.offset, factors)
 
     def is_bare(self, variable: Variable) -> bool:
-        """Whether the variable is a column of x and nothing else, so that no formula need be run."""
+        """Whether the variable is a column of x and nothing else, so no formula need be run."""
         names = [self.design.x_names[j] for j in variable.columns]
         return names == [variable.source] and not variable.is_factor and self._offset is None
 

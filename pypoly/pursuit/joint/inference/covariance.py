@@ -6,11 +6,11 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from pypoly._core.types import Floats, Ints
-from pypoly.pursuit.joint import splines
 from pypoly.pursuit.joint.inference.dependence import Dependence
 from pypoly.pursuit.joint.inference.noise import Unevenness, fit_unevenness
 from pypoly.pursuit.joint.inference.omitted import omitted
 from pypoly.pursuit.joint.inference.posterior import Posterior, noise_features
+from pypoly.pursuit.joint.inference.regressors import total
 from pypoly.pursuit.joint.layout import Layout
 from pypoly.pursuit.joint.solver.evidence import leverages
 from pypoly.pursuit.joint.solver.newton import Model, inverted
@@ -30,7 +30,7 @@ def posterior(
     published: Ints,
     frames: Floats,
     dependence: Dependence,
-    searched: Ints = np.zeros(0, np.int64),
+    searched: Ints | None = None,
 ) -> Posterior:
     """Find V = H⁻¹MH⁻¹ + σ²H⁻¹PH⁻¹: the noise, and the bias of smoothing.
 
@@ -79,23 +79,25 @@ def posterior(
 def _loosened(piece: Piece, model: Model) -> Piece:
     """The term with weaker penalties, where a fitted one would pass for knowledge.
 
-    Those on a direction or on slopes were fitted to them, so only enough is kept to bound the errors
-    of what the data leave open. Nor is a curve that looks straight known to be: its first bend keeps
-    nearly all its freedom, and a curve that the search chose gets three times its variance.
+    Those on a direction or on slopes were fitted to them, so only enough is kept to bound the
+    errors of what the data leave open. Nor is a curve that looks straight known to be: its first
+    bend keeps nearly all its freedom, and one that the search chose gets three times its variance.
     """
     assert piece.prior is not None
     weight, pool = piece.prior.weight.copy(), piece.prior.pool
-    total = model.information * model.problem.observations
+    information = model.information * model.problem.observations
     if (entries := (pool == Pool.DIRECTION) | (pool == Pool.SLOPES)).any():
         weight[entries] = weight[entries].min() / 2
-        weight[pool == Pool.SLOPES] = np.minimum(weight[pool == Pool.SLOPES], total / 20)
+        weight[pool == Pool.SLOPES] = np.minimum(weight[pool == Pool.SLOPES], information / 20)
     weight[pool == Pool.CURVES] /= 3
     if isinstance(piece, Smooth):
         size = len(piece.basis.matrix) / FIRST_SIZE
         if piece.kind == "ridge":
-            weight[1:3] = np.minimum(weight[1:3], total * np.array([0.2, 10]) * size ** np.r_[3, 5])
+            weight[1:3] = np.minimum(
+                weight[1:3], information * np.array([0.2, 10]) * size ** np.r_[3, 5]
+            )
         elif pool[0] == Pool.NONE:
-            weight[0] = min(weight[0], total * 0.2 * size**3)
+            weight[0] = min(weight[0], information * 0.2 * size**3)
     return piece.with_state(piece.theta, weight)
 
 
@@ -112,7 +114,7 @@ def _meat(model: Model, scores: Floats, order: Ints, dependence: Dependence) -> 
     problem, shares = model.problem, model.layout.shares(model.layout.theta)
     if dependence.independent:
         scores = scores / np.sqrt(problem.weight)[:, None] if problem.copies else scores
-        return sum(
+        return total(
             model.over_blocks(lambda rows, f, _: (part := f * (shares @ scores[rows].T)) @ part.T)
         )
     each = np.empty((len(scores), len(shares)))
@@ -134,8 +136,10 @@ def _widening(model: Model, inverse: Floats, covariance: Floats) -> Floats:
             points, own = piece.project(z), slice(place.start, place.start + piece.linear)
             slopes = piece.basis.features(points + 1e-4) - piece.basis.features(points - 1e-4)
             products, curve = slopes @ slopes.T, piece.theta[: piece.linear]
-            doubt = max(np.sum(products * covariance[own, own]), 0.0)
-            growth[place][piece.turning] = doubt / max(curve @ products @ curve, doubt, 1e-300)
+            doubt = max(float(np.sum(products * covariance[own, own])), 0.0)
+            growth[place][piece.turning] = doubt / max(
+                float(curve @ products @ curve), doubt, 1e-300
+            )
     turned, widen = np.flatnonzero(np.isfinite(growth)), np.eye(len(inverse))
     follow = np.linalg.solve(inverse[np.ix_(turned, turned)], inverse[turned]).T
     widen[:, turned] += follow * growth[turned]

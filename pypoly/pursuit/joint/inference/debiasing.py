@@ -21,6 +21,7 @@ from pypoly.pursuit.joint.inference.regressors import (
     inverse_of,
     knots_of,
     least_ridge,
+    total,
 )
 from pypoly.pursuit.joint.inference.shapes import BENDS
 from pypoly.pursuit.joint.inference.whitened import Block, Whitened
@@ -38,7 +39,8 @@ class _Extras:
 
     def __init__(self, observed: Observed, variables: Sequence[Ints]) -> None:
         z = observed.z
-        self.knots, self.fixed = {}, np.empty((len(z), 0))
+        self.knots: dict[int, Floats] = {}
+        self.fixed = np.empty((len(z), 0))
         for columns in variables:
             knots = ((j, knots_of(z[:, j], BENDS)) for j in columns)
             self.knots.update([each for each in knots if len(each[1]) > 2][:1])
@@ -106,7 +108,7 @@ class Debiaser:
         for settings in averages:
             fitted.append(average(observed.fit, settings, observed.w))
             few = (each.take(self._rows) for each in settings)
-            gradients.append(sum(self._gradient(each, extras) for each in few))
+            gradients.append(total(self._gradient(each, extras) for each in few))
         larger = _Larger(self, extras)
         found = [larger.infer(gradient) for gradient in np.transpose(gradients, (1, 2, 0))]
         correction, error, df, correlation = map(np.array, zip(*found, strict=True))
@@ -151,9 +153,9 @@ class _Larger:
         self.blocks = (shared.block, slice(len(follow))), (own, slice(len(follow), None))
         self.step = self._solve(np.concatenate([shared.pull, own.pull(white.residual)]))
         further = self.step - np.pad(shared.step, (0, len(penalty)))
-        explained = sum(white.explained(block, further[at]) for block, at in self.blocks)
+        explained = total(white.explained(block, further[at]) for block, at in self.blocks)
         size, direction, root = white.polar(shared.left_out - explained)
-        columns = sum(root @ mix[:, None] * self._change(self.lift, mix) for mix in white.basis)
+        columns = total(root @ mix[:, None] * self._change(self.lift, mix) for mix in white.basis)
         self.left_out = direction * observed.dependence.left_out(size, columns, self.inverse)
 
     def infer(self, gradient: Floats) -> tuple[Floats, Floats, Floats, Floats]:
@@ -179,8 +181,8 @@ class _Larger:
         white, dependence = self.shared.white, self.shared.observed.dependence
         changes = [self._change(solution, mix) for mix in white.basis]
         pairs = zip(changes, white.basis @ self.left_out.T, strict=True)
-        units = dependence.units(sum(change * residual[:, None] for change, residual in pairs))
-        some, squares = units[some_rows(len(units), _MOST_UNITS)], sum(white.squares(changes))
+        units = dependence.units(total(change * residual[:, None] for change, residual in pairs))
+        some, squares = units[some_rows(len(units), _MOST_UNITS)], total(white.squares(changes))
         some *= np.linalg.norm(units, axis=0) / (np.linalg.norm(some, axis=0) + 1e-300)
         return some, np.sqrt(squares.sum(axis=0)), dependence.degrees(squares)
 
@@ -190,4 +192,4 @@ class _Larger:
         return solution
 
     def _change(self, steps: Floats, mix: Floats) -> Floats:
-        return sum(block.change(steps[at], mix) for block, at in self.blocks)
+        return total(block.change(steps[at], mix) for block, at in self.blocks)

@@ -1,10 +1,13 @@
 """Columns that do not depend on the search, and weighted least squares on them."""
 
+import functools
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from pypoly._core import moments
 from pypoly._core.types import Floats
 
 _GRAIN = 2.0**-30  # of a standard deviation: values that are closer count as one
@@ -23,10 +26,10 @@ class Scaling:
     @classmethod
     def of(cls, columns: Floats) -> Self:
         """A constant column becomes 0."""
-        low, high = columns.min(axis=0), columns.max(axis=0)
-        width = np.where(high > low, high - low, 1.0)
-        unit = (columns - low) / width
-        return cls(low + width * unit.mean(axis=0), np.where(high > low, width * unit.std(0), 1.0))
+        spread = moments.standardised(columns)[1]
+        return cls(
+            moments.weighted_mean(columns, np.ones(len(columns))), np.where(spread, spread, 1.0)
+        )
 
     def __call__(self, columns: Floats) -> Floats:
         return (columns - self.centre) / self.spread
@@ -70,6 +73,11 @@ def orthonormal(columns: Floats, weight: Floats) -> Floats:
     values, vectors = np.linalg.eigh(columns.T @ (columns * weight[:, None]))
     kept = values > _ALIASED * weight.sum()
     return columns @ (vectors[:, kept] / np.sqrt(values[kept]))
+
+
+def total(parts: Iterable[Floats]) -> Floats:
+    """The sum of some arrays, taken one at a time."""
+    return functools.reduce(np.add, parts)
 
 
 def inverse_of(matrix: Floats) -> Floats:

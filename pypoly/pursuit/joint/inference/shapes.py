@@ -1,4 +1,4 @@
-"""Predicting one variable from the others: by their columns, and by the bends and products that help."""
+"""Predicting one variable from the others' columns, and from the bends and products that help."""
 
 from collections.abc import Sequence
 from itertools import combinations
