@@ -33,18 +33,19 @@ def drawn_fits() -> Iterator[tuple[Any, ...]]:
         yield fit(smoother, int(n), int(p), tied and smoother == "supsmu", weighted, 1 + several)
 
 
-def cross_validation(smoother: str, n: int, p: int, most: int | None) -> tuple[Any, ...]:
+def cross_validation(smoother: str, n: int, p: int, most: int | None, jobs: int) -> tuple[Any, ...]:
     (x, y), folds = problem(n, p), np.arange(n) % 5
     model = ppr(x, y, nterms=1, max_terms=most, sm_method=smoother)
     times = race(
-        lambda: model.cross_validate(5, folds=folds, progress=False).table["mse"],
+        lambda: model.cross_validate(5, folds=folds, n_jobs=jobs, progress=False).table["mse"],
         "loop()",
         "result",
         R_LOOP,
         agree=lambda ours, theirs: np.allclose(ours, theirs, rtol=1e-12, atol=0),
         **{"x": x, "y": y, "folds": folds, "most": most or 0, "smoother": smoother},
     )
-    return f"{smoother}, {n:,} × {p}" + (f", max_terms={most}" if most else ""), 15, times
+    notes = [f"max_terms={most or 'nterms'}", f"n_jobs={jobs}"]
+    return ", ".join([smoother, f"{n:,} × {p}", *notes]), 15, times
 
 
 def main() -> None:
@@ -54,5 +55,10 @@ def main() -> None:
         f"\nGeometric mean: **{gmean(ratios):.1f}** (target 8); {gmean(ratios[default]):.1f} with "
         f"the super smoother and {gmean(ratios[~default]):.1f} with the splines."
     )
-    cases = [("supsmu", 2000, 8, 5), ("supsmu", 2000, 8, None), ("spline", 1000, 8, None)]
+    cases = [
+        ("supsmu", 2000, 8, 5, 1),
+        ("supsmu", 2000, 8, None, 1),
+        ("supsmu", 2000, 8, None, 2),
+        ("spline", 1000, 8, None, 1),
+    ]
     ratio_table("Five-fold cross-validation of 1 to 5 terms", (cross_validation(*c) for c in cases))

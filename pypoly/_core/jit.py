@@ -5,9 +5,11 @@ import gc
 import signal
 import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
+from numba._dispatcher import compute_fingerprint
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
@@ -15,6 +17,7 @@ from pypoly._core.cache import KernelCache
 from pypoly._core.compilers import KernelCompiler, PartCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
 
 # There is no fastmath, so numba neither fuses nor reorders, and explicit loops keep R's bits.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
@@ -31,6 +34,11 @@ def kernel(function: Function) -> Function:
 def inplace_kernel(function: Function) -> Function:
     """A `kernel` that allocates nothing and returns only numbers, and so is cheaper to call."""
     return cast(Function, _Kernel(function, _nrt=False))
+
+
+def bound(function: Callable[..., Result], *arguments: Any) -> Callable[[], Result]:
+    """An `inplace_kernel` with its arguments, whose types are not looked up again at each call."""
+    return partial(cast(_Kernel, function).entry_for(arguments), *arguments)
 
 
 def subkernel(function: Function, forceinline: bool = False, **options: bool) -> Function:
@@ -54,9 +62,16 @@ class _Kernel(CPUDispatcher):
     def __init__(self, function: Callable[..., Any], **options: bool) -> None:
         options = {"nopython": True, "nogil": True, **cast(Any, _OPTIONS), **options}
         super().__init__(function, targetoptions=options, pipeline_class=KernelCompiler)
+        self._entries: dict[bytes, Any] = {}
         # With no source to read, or no folder to write to, every process compiles for itself.
         with contextlib.suppress(Exception):
             self._cache = KernelCache(function)
+
+    def entry_for(self, arguments: tuple[Any, ...]) -> Any:
+        key = compute_fingerprint(arguments)
+        if key not in self._entries:
+            self._entries[key] = self.compile(tuple(map(numba.typeof, arguments)))
+        return self._entries[key]
 
     def compile(self, sig: Any) -> Any:
         with global_compiler_lock, _interrupt_deferred(), _compiler_settings():

@@ -4,21 +4,24 @@ import numpy as np
 
 from pypoly._core.jit import inlined, subkernel
 from pypoly._core.types import Floats
+from pypoly.smoothers.base import Points, Rows
 from pypoly.smoothers.sums import spread
 
 _POOLING = float(np.float32(0.02))
+_ONE = np.uint32(1)
 
 
 @subkernel
-def pooled_slopes(v: Floats, fit: Floats, w: Floats, scratch: Floats) -> None:
-    """Write the slope at each sorted point to the first of five scratch rows."""
-    slopes, stops, places, heights = scratch[0], scratch[1], scratch[2], scratch[3]
-    blocks = _pool(v, fit, w, stops, places, heights, scratch[4])
-    start = np.uint64(0)
+def pooled_slopes(points: Points) -> None:
+    """Write the slope of the fit at each point to the first scratch row."""
+    scratch, starts, stops = points.scratch, points.integers[4], points.integers[1]
+    slopes, places, heights = scratch[0], scratch[2], scratch[3]
+    blocks = _pool(points.v, points.fit, points.w, starts, stops, places, heights, slopes)
+    start = np.uint32(0)
     for block in range(blocks):
         left, right = max(block - 1, 0), min(block + 1, blocks - 1)
         slope = (heights[right] - heights[left]) / (places[right] - places[left])
-        stop = np.uint64(stops[block])
+        stop = stops[block]
         for j in range(start, stop):
             slopes[j] = slope if blocks > 1 else 0.0
         start = stop
@@ -29,7 +32,8 @@ def _pool(
     v: Floats,
     fit: Floats,
     w: Floats,
-    stops: Floats,
+    starts: Rows,
+    stops: Rows,
     places: Floats,
     heights: Floats,
     masses: Floats,
@@ -40,19 +44,22 @@ def _pool(
     """
     n = len(v)
     reach = _POOLING * spread(v) * 2 if v[0] < v[n - 1] else 0.0
-    blocks = start = 0
-    while start < n:
-        stop = _end_of_run(v, start)
+    runs, previous = np.uint64(0), -np.inf
+    for i in range(n):  # list the runs of ties first, with no branch to mispredict
+        starts[runs] = i
+        runs, previous = runs + np.uint64(v[i] > previous), v[i]
+    starts[runs] = n
+    blocks = run = 0
+    while starts[run] < n:
+        start, stop = starts[run], starts[run + 1]
         place, height, mass = v[start], fit[start], w[start]
-        last_mass, waits = w[stop - 1], False
+        last_mass, waits, run = w[stop - _ONE], False, run + 1
         if stop < n and v[stop] - place < reach:
-            beyond = _end_of_run(v, stop)
+            beyond = starts[run + 1]
             waits = beyond < n and v[beyond] - v[stop] < v[stop] - place  # closer pairs go first
             if not waits:
-                stop = beyond
-                place, height, mass = _merge(
-                    place, height, mass, v[stop - 1], fit[stop - 1], w[stop - 1]
-                )
+                stop, last, run = beyond, beyond - _ONE, run + 1
+                place, height, mass = _merge(place, height, mass, v[last], fit[last], w[last])
                 last_mass = mass
         while not waits and blocks > 0 and place - places[blocks - 1] < reach:
             blocks -= 1
@@ -61,16 +68,8 @@ def _pool(
             )
             last_mass = mass
         stops[blocks], places[blocks], heights[blocks], masses[blocks] = stop, place, height, mass
-        blocks, start = blocks + 1, stop
+        blocks += 1
     return blocks
-
-
-@inlined
-def _end_of_run(v: Floats, start: int) -> int:
-    stop = start + 1
-    while stop < len(v) and v[stop] == v[start]:
-        stop += 1
-    return stop
 
 
 @inlined

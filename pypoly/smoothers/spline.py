@@ -101,7 +101,6 @@ def _smooth(
         gram_trace += gram[a, a]
         penalty_trace += penalty[a, a]
     factor, inverse = np.zeros((_SIZE, _SIZE)), np.zeros((_SIZE, _SIZE))
-    coefficients = np.zeros(_SIZE)
     spar, edf, first = brent.first_trial(0.0, _MOST_SPAR), 0.0, True
     search = brent.begin(0.0, _MOST_SPAR, spar, 0.0)
     while spar == spar:  # R keeps the last trial, which need not be the best
@@ -111,13 +110,12 @@ def _smooth(
                 factor[a, b] = gram[a, b] + smoothing * penalty[a, b]
         if not banded.cholesky(factor, size):
             return np.nan
-        banded.solve(factor, size, right, coefficients)
         banded.inverse_band(factor, size, inverse)
         edf = _total_leverage(inverse, bounds, rows)
         if df > 0:
             score = 3 + (df - edf) * (df - edf)
         else:
-            _evaluate(knots, coefficients, bounds, rows[_U], fit)
+            _evaluate(knots, factor, size, right, bounds, rows[_U], fit)
             slack = 1 - gcvpen * edf / total_weight
             score = _squared_error(y, fit, rows[_ROOT]) / total_weight / (slack * slack)
         if first:
@@ -126,7 +124,7 @@ def _smooth(
             search = brent.update(search, spar, score)
         search, spar = brent.propose(search)
     if df > 0:
-        _evaluate(knots, coefficients, bounds, rows[_U], fit)
+        _evaluate(knots, factor, size, right, bounds, rows[_U], fit)
     return edf
 
 
@@ -272,7 +270,12 @@ def _total_leverage(inverse: Floats, bounds: Ints, rows: Floats) -> float:
 
 
 @subkernel
-def _evaluate(knots: Floats, coefficients: Floats, bounds: Ints, u: Floats, fit: Floats) -> None:
+def _evaluate(
+    knots: Floats, factor: Floats, size: int, right: Floats, bounds: Ints, u: Floats, fit: Floats
+) -> None:
+    """Solve the factored equations, and fill `fit` with their spline."""
+    coefficients = np.zeros(_SIZE)
+    banded.solve(factor, size, right, coefficients)
     for a in range(len(bounds) - 1):
         t, c = local_knots(knots, a), four(coefficients, a)
         sites, out = u[bounds[a] : bounds[a + 1]], fit[bounds[a] : bounds[a + 1]]

@@ -10,11 +10,10 @@ Tied points share their mean fit, which is known at the last of them and is read
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from pypoly._core.jit import inlined, inplace_kernel, subkernel
+from pypoly._core.jit import bound, inlined, inplace_kernel, subkernel
 from pypoly._core.lanes import Lanes, eight, zeros
 from pypoly._core.types import Floats
 from pypoly.smoothers.base import Points, Rows, Smoother
@@ -28,9 +27,9 @@ _FLAT = float(np.float32(1e-3))  # a window narrower than this part of the sprea
 _LAG = 3  # a window follows this far behind, so that it does not wait for the division ahead
 
 # Scratch rows. The blend replaces the midrange's fit, and the result the tweeter's.
-_FITS, _ERRORS, _BEST, _BLEND, _RESULT = 0, 3, 6, 1, 0
+_FITS, _ERRORS, _BLEND, _RESULT, _LAST = 0, 3, 1, 0, 6
 
-Data = tuple[Floats, Floats, Floats, Rows]  # v, y, the scratch rows, and each point's last tie
+Data = tuple[Floats, Floats, Floats, Rows, Floats]  # v, y, scratch rows, last ties, best spans
 Three = tuple[int, int, int]  # a number for each window
 
 
@@ -46,7 +45,7 @@ class SuperSmoother(Smoother):
         v, y, w, fit, scratch, integers = points
         weights = w if np.count_nonzero(w != 1) else None
         options = self.period, self.span, self.bass
-        return partial(_smooth, v, y, weights, *options, fit, scratch, integers[-1])
+        return bound(_smooth, v, y, weights, *options, fit, scratch, integers[_LAST])
 
 
 @subkernel
@@ -67,7 +66,7 @@ def _smooth(
     rows: Floats,
     last: Rows,
 ) -> float:
-    data, ties, flat = (v, y, rows, last), _find_ties(v, last), _FLAT * spread(v)
+    data, ties, flat = (v, y, rows, last, fit), _find_ties(v, last), _FLAT * spread(v)
     narrow = half_width(span if span else TWEETER, len(v))
     middle = half_width(span if span else MIDRANGE, len(v))
     wide = half_width(span if span else WOOFER, len(v))
@@ -129,7 +128,7 @@ def _pass(
                 if ties:
                     run, fit = share(run, point, fit, some_windows(*due))
                 if piped:
-                    _hand_on(data[2], at, step, due, fit, bass)
+                    _hand_on(data, at, step, due, fit, bass)
                 else:
                     _keep(data[2], np.uint64(a + step), fit, error)
             a, b, c, steps = a + count, b + count, c + count, steps - count
@@ -176,13 +175,13 @@ def _point(
     data: Data, w: Floats | None, period: float | None, piped: bool, first: Three, step: int
 ) -> Point:
     """For each window, the point that is `step` past its `first`."""
-    v, y, rows, last = data
+    v, y, rows, last, best = data
     i, va, wa = _place(v, w, period, first[0] + step)
     j, vb, wb = _place(v, w, period, first[1] + step)
     k, vc, wc = _place(v, w, period, first[2] + step)
     if piped:
         e0, e1, e2 = rows[_ERRORS, i], rows[_ERRORS + 1, i], rows[_ERRORS + 2, i]
-        values = eight(e0, e1, e2, va, rows[_BEST, last[j]], vb, rows[_BLEND, last[k]], vc)
+        values = eight(e0, e1, e2, va, best[last[j]], vb, rows[_BLEND, last[k]], vc)
     else:
         ya = y[i]
         values = eight(ya, ya, ya, va, y[j], vb, y[k], vc)
@@ -207,11 +206,12 @@ def _keep(rows: Floats, j: np.uint64, fit: Lanes, error: Lanes) -> None:
 
 @inlined
 def _hand_on(
-    rows: Floats, at: Three, step: int, due: tuple[bool, bool, bool], fit: Lanes, bass: float
+    data: Data, at: Three, step: int, due: tuple[bool, bool, bool], fit: Lanes, bass: float
 ) -> None:
     """Turn each window's fit into the series of the next."""
+    rows, best = data[2], data[4]
     if due[0]:
-        rows[_BEST, np.uint64(at[0] + step)] = _best_span(fit[0], fit[1], fit[2], bass)
+        best[np.uint64(at[0] + step)] = _best_span(fit[0], fit[1], fit[2], bass)
     if due[1]:
         j = np.uint64(at[1] + step)
         rows[_BLEND, j] = _blend(fit[4], rows[_FITS, j], rows[_FITS + 1, j], rows[_FITS + 2, j])

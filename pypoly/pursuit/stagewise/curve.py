@@ -9,6 +9,7 @@ import numpy as np
 from pypoly._core.jit import inplace_kernel
 from pypoly._core.types import Floats
 from pypoly.io.schema import record
+from pypoly.smoothers.base import Points
 from pypoly.smoothers.slopes import pooled_slopes
 
 _BATCH = 256
@@ -59,9 +60,9 @@ class PointCurve:
 
     @cached_property
     def _slopes(self) -> Floats:
-        scratch = np.empty((5, len(self.x)))
-        _pooled_slopes(self.x, self.y, np.ones(len(self.x)), scratch)
-        return scratch[0].copy()
+        points = Points.around(self.x, self.y, np.ones(len(self.x)))._replace(fit=self.y)
+        _pooled_slopes(points)
+        return points.scratch[0, : len(self.x)].copy()
 
 
 @inplace_kernel

@@ -46,7 +46,7 @@ class _Pursuit:
 
     def __init__(self, sample: Sample, smoother: Smoother, most: int, trace: bool) -> None:
         self._columns, self._y = as_columns(sample.x), sample.y.T
-        self._w, self._ww = sample.w, sample.ww
+        self._w, self._ww = as_columns(sample.w), sample.ww
         self._work = Workspace.of(self._columns, self._w, self._ww)
         smooth = smoother.bind(self._work.points)
         self._smooth = _traced(smooth, self._work.points) if trace else smooth
@@ -84,26 +84,10 @@ class _Pursuit:
 
     def backward(self, nterms: int, effort: int) -> None:
         """Drop the least important term and backfit, by turns."""
-        drafts, residuals = self._drafts, self._drafts.residuals
         while self._size > nterms:
-            coefficients = drafts.coefficients[: self._size]
-            weakest = last_in_order(-reduce(add, (self._ww * np.abs(coefficients)).T))
-            for row, y, mean, betas in zip(
-                residuals, self._y, self._yb, coefficients.T, strict=True
-            ):
-                row.fill(0.0)  # start again from the response, free of accumulated rounding
-                for beta, values in zip(betas, drafts.values, strict=False):
-                    row += beta * values
-                np.subtract((y - mean) / self._ys, row, row)
-                row += betas[weakest] * drafts.values[weakest]
-            self._size -= 1
-            for array in drafts[:-1]:
-                array[weakest] = array[self._size]
-            squares = np.square(residuals.T, order="C")
-            squares *= self._w[:, None] * self._ww
-            loss = total(squares.ravel()) / self._work.total_weight
-            del squares
-            self._losses[self._size] = self._backfit(loss, effort)
+            importance = (self._ww * np.abs(self._drafts.coefficients[: self._size])).T
+            self._drop(last_in_order(-reduce(add, importance)))
+            self._losses[self._size] = self._backfit(self._mean_square(), effort)
 
     def release(self) -> None:
         """Free the workspace, so that the model's curves can take its memory."""
@@ -125,6 +109,29 @@ class _Pursuit:
             size: loss * n * (self._ys * self._ys) for size, loss in sorted(self._losses.items())
         }
         return Fit(tuple(terms), self._yb, self._ys, gofn)
+
+    def _drop(self, term: int) -> None:
+        """Take a term out, and rebuild the residuals free of accumulated rounding."""
+        drafts, part = self._drafts, self._work.target
+        coefficients = drafts.coefficients[: self._size].T.tolist()
+        for row, y, mean, betas in zip(
+            drafts.residuals, self._y, self._yb, coefficients, strict=True
+        ):
+            row.fill(0.0)
+            for beta, values in zip(betas, drafts.values, strict=False):
+                row += np.multiply(beta, values, part)
+            np.subtract(np.divide(np.subtract(y, mean, part), self._ys, part), row, row)
+            row += np.multiply(betas[term], drafts.values[term], part)
+        self._size -= 1
+        for array in drafts[:-1]:
+            array[term] = array[self._size]
+
+    def _mean_square(self) -> float:
+        """The residuals' loss, summed over the rows and, within each, the responses."""
+        squares = np.square(self._drafts.residuals.T, order="C")
+        for column, weight in zip(squares.T, self._ww, strict=True):
+            column *= np.multiply(self._w, weight, self._work.target)
+        return total(squares.ravel()) / self._work.total_weight
 
     def _add_term(self) -> float:
         new = self._size

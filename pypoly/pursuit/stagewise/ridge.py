@@ -96,7 +96,7 @@ def fit_ridge(
             if used == allowed or settled(previous, best):
                 break
             if not (varies and smoother[2]):
-                pooled_slopes(points.v, points.fit, points.w, points.scratch)
+                pooled_slopes(points)
             _turn(work, False, step)
             used, failures = used + 1, 0
         elif effort == 3 and used and failures < _RETRIES:
