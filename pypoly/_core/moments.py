@@ -1,8 +1,8 @@
-"""Means and spreads that stay numbers, whatever the sizes of the values and their weights."""
+"""Summaries of rows: means and spreads that stay numbers at any size, and a fixed sample."""
 
 import numpy as np
 
-from pypoly._core.types import Floats
+from pypoly._core.types import Floats, Ints
 
 
 def weighted_mean(values: Floats, weights: Floats) -> Floats:
@@ -20,3 +20,10 @@ def standardised(x: Floats) -> tuple[Floats, Floats]:
     spread = np.sqrt(np.einsum("ij,ij->j", z, z) / len(z))
     z /= np.where(spread > 0, spread, 1.0)
     return z, spread * size
+
+
+def some_rows(n: int, most: int) -> Ints:
+    """The positions of all `n` rows, or of a fixed sample of `most`."""
+    if n <= most:
+        return np.arange(n)
+    return np.sort(np.random.default_rng(0).choice(n, most, replace=False))

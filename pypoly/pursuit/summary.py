@@ -29,7 +29,7 @@ _NOUNS = {"linear": "line", "curve": "curve", "ridge": "ridge"}
 _TESTS = "A variable's test is that it has no effect at all; it allows for the search."
 _AVERAGE = "An average's terms have no meaning one by one."
 _DIRECTIONS = "A direction's tests take its term as real, and a factor's first level as 0."
-_ROUGH = "The model nearly interpolates the data, so its intervals are rough."
+_ROUGH = "Few degrees of freedom are left, so the intervals are rough."
 _RESCALED = (
     "This is not R's fit: the weights or columns were rescaled, because R's own left over twice "
     "the residual sum of squares."
@@ -79,7 +79,7 @@ def of_joint(results: JointStatistics, variables: pd.DataFrame | None) -> Summar
     if not average:
         directions = _directions(results)
         tables = _size(results) | tables | _coefficients(results) | _terms(results) | directions
-        notes += [_DIRECTIONS] * bool(directions) + [_ROUGH] * (results.df_resid < _FEW_DEGREES)
+        notes += [_DIRECTIONS] * bool(directions) + [_ROUGH] * (results._df_tests < _FEW_DEGREES)
     return _assemble(results, facts | _fit_facts(results), tables, notes)
 
 

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pypoly._core import checks
+from pypoly._core.moments import some_rows
 from pypoly._core.types import Floats, Ints
 
 _MOST_DOTS = 5000
@@ -30,7 +31,7 @@ def panels(count: int, ax: Any = None, columns: int | None = None) -> tuple[Figu
 
 def shown_rows(n: int) -> Ints:
     """The positions of all `n` rows, or of a fixed sample if they are too many to tell apart."""
-    return np.sort(np.random.default_rng(0).choice(n, min(n, _MOST_DOTS), replace=False))
+    return some_rows(n, _MOST_DOTS)
 
 
 def dots(ax: Axes, x: Floats, y: Floats) -> None:

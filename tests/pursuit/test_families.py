@@ -182,6 +182,17 @@ def test_classes_pick_their_family_and_numbers_stay_gaussian(frame):
     np.testing.assert_allclose(grade.fittedvalues.mean(), shares, atol=1e-5)
 
 
+def test_a_table_of_counts_concludes_as_its_rows_do(frame):
+    rows = frame.assign(high=frame["a"] > 0)[["answer", "high"]]
+    fits = (
+        joint("answer ~ linear(high)", rows),
+        joint("answer ~ linear(high)", rows.value_counts().reset_index(), weights="count"),
+    )
+    whole, table = (fit.get_prediction({"high": [False, True]}, weights=1) for fit in fits)
+    pd.testing.assert_frame_equal(table.summary_frame(), whole.summary_frame(), rtol=0.01)
+    assert fits[1].bic == pytest.approx(fits[0].bic)
+
+
 def test_every_way_to_give_an_offset_agrees(frame):
     log, poisson = np.log(frame["years"]), {"family": "poisson", "nterms": 1}
     inside = joint("visits ~ a + b + offset(log(years))", frame, **poisson)

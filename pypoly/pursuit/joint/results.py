@@ -15,6 +15,7 @@ from pypoly.errors import UnavailableError
 from pypoly.pursuit.fitted import FittedModel
 from pypoly.pursuit.joint import JointFit, most_terms
 from pypoly.pursuit.joint.families import Family
+from pypoly.pursuit.joint.inference.dependence import frequencies
 from pypoly.pursuit.joint.inference.freedom import model_df, posterior_of
 from pypoly.pursuit.joint.inference.posterior import Posterior
 from pypoly.pursuit.methods import deviances
@@ -69,7 +70,7 @@ class JointStatistics(FittedModel):
                 "statsmodels' F test of two fits is not valid, since their terms were searched for "
                 "and penalised: use the larger fit's anova()"
             )
-        return self._df_resid
+        return self.nobs - model_df(self.fit)
 
     @property
     def scale(self) -> Any:
@@ -125,7 +126,7 @@ class JointStatistics(FittedModel):
     @property
     def bic(self) -> float:
         """Schwarz's criterion, with the parameters of `aic`."""
-        return float(np.log(self.nobs)) * self._parameter_count - 2 * self.llf
+        return float(np.log(self._observations)) * self._parameter_count - 2 * self.llf
 
     def cov_params(self) -> pd.DataFrame:
         """Return the covariance of `params`.
@@ -182,7 +183,7 @@ class JointStatistics(FittedModel):
         Prediction
             With ``summary_frame()``.
         """
-        df, rows = self._df_resid, self.model.rows(new, context, offset)
+        df, rows = self._df_tests, self.model.rows(new, context, offset)
         weights = row_weights(self.model, new, rows, weights, context)
         return Prediction(self.model, self.fit, rows, weights, df, self._seen)
 
@@ -205,9 +206,15 @@ class JointStatistics(FittedModel):
     def _posterior(self) -> Posterior:
         return posterior_of(self.fit)
 
+    @cached_property
+    def _observations(self) -> float:
+        """`nobs`, unless the weights count copies of the rows."""
+        copies = frequencies(self.model.sample, self._family)
+        return self.nobs if copies is None else float(copies.sum())
+
     @property
-    def _df_resid(self) -> float:
-        return self.nobs - model_df(self.fit)
+    def _df_left(self) -> float:
+        return max(self._observations - model_df(self.fit), 1.0)
 
     @property
     def _parameter_count(self) -> float:
@@ -221,7 +228,7 @@ class JointStatistics(FittedModel):
 
     @property
     def _dispersion(self) -> Floats:
-        return (self._pearson**2).sum(axis=0) / max(self._df_resid, 1.0)
+        return (self._pearson**2).sum(axis=0) / self._df_left
 
     @cached_property
     def _direction_root(self) -> Floats:
@@ -277,4 +284,4 @@ class JointStatistics(FittedModel):
     def _df_tests(self) -> float:
         """Clusters, and not their rows, are the independent evidence."""
         clusters = self.model.group_count - 1 if self.model.cov_type == "cluster" else np.inf
-        return max(min(self._df_resid, clusters), 1.0)
+        return max(min(self._df_left, clusters), 1.0)
