@@ -23,7 +23,7 @@ from pypoly.components.paper.patterns import Pattern, PatternLike, as_pattern, e
 from pypoly.components.results import PolyPCAResults
 from pypoly.components.rotation import ROTATIONS, allows_rotation, conventional
 from pypoly.components.symmetry import Symmetry
-from pypoly.data import ModelData, as_numbers, from_arrays
+from pypoly.data import ModelData, from_arrays
 from pypoly.errors import ArgumentError, DataError, warn
 from pypoly.formula import from_formula
 
@@ -98,7 +98,7 @@ def polypca(
     rotation : {"varimax", "oblimin"}, optional
         Turn the components to simple linear loadings, if the pattern is the same in any rotation.
     start : array-like of shape (n, p) or (n * p,), optional
-        Scores to try first, for the rows in use.
+        Scores to try first, for the rows in use. pandas rows are matched by their index.
     n_starts : int, optional
         The most starts to try: by default 12 for the likelihood and 32 for least squares, or 1 if
         `start` is given. A perfect fit ends the search, and a linear pattern needs none.
@@ -283,8 +283,8 @@ def _start(start: Any, rows: ModelData, request: _Request) -> Floats | None:
         return None
     if request.pattern.degree == 1 and not request.unique:
         raise ArgumentError("start is not used with a linear pattern, which is solved exactly")
-    values = as_numbers(start, "start", rows.index if rows.labelled else None)
-    x, p = as_scores(values, len(rows.x), "start"), request.pattern.n_components
+    x = as_scores(start, len(rows.x), "start", rows.index if rows.labelled else None)
+    p = request.pattern.n_components
     if x.shape[1] != p:
         raise DataError(f"start has {x.shape[1]} components, but the pattern has {p}")
     if not polar(x).full_rank:

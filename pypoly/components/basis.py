@@ -74,7 +74,8 @@ class Basis:
         """Quadratic forms in the terms (m × q × q) as coefficients of the monomials (m × S)."""
         count, size = len(forms), len(self.monomials)
         slots = size * np.arange(count)[:, None] + self.products.ravel()
-        return np.bincount(slots.ravel(), forms.ravel(), count * size).reshape(count, size)
+        sums = np.bincount(slots.ravel(), forms.ravel(), count * size)
+        return np.asarray(sums, float).reshape(count, size)
 
     @functools.cached_property
     def hermite(self) -> Floats:
@@ -125,7 +126,7 @@ class Basis:
 
     def rewritten(self, coef: Floats, mapping: Floats) -> Floats:
         """The coefficients of the same surface in the scores ``x @ mapping``."""
-        return self.substitution(np.linalg.inv(mapping)) @ coef
+        return self.substitution(np.asarray(np.linalg.inv(mapping), float)) @ coef
 
     @functools.cached_property
     def _places(self) -> dict[tuple[int, ...], int]:
@@ -135,7 +136,7 @@ class Basis:
     def _probes(self) -> tuple[Floats, Floats]:
         q, p = self.powers.shape
         points = 1.5 * np.cos(np.random.default_rng(0).uniform(0, np.pi, (4 * q + 8, p)))
-        return points, np.linalg.pinv(self.at(points))
+        return points, np.asarray(np.linalg.pinv(self.at(points)), float)
 
 
 def basis_of(powers: Ints) -> Basis:

@@ -456,7 +456,7 @@ class PolyPCAResults:
     @property
     def _to_std(self) -> Floats:
         """From `standard_scores` to `std_scores`, whose variance is on n − 1 rows, as R's are."""
-        mapping: Floats = np.eye(self.pattern.n_components)
+        mapping: np.ndarray = np.eye(self.pattern.n_components)
         if self.latent is not None:
             mapping = np.linalg.solve(self.latent.to_scores, self.latent.turn)
         return mapping * math.sqrt(1 - 1 / self._count)

@@ -90,7 +90,7 @@ class Symmetry:
     @functools.cached_property
     def turning_groups(self) -> list[list[int]]:
         """The sets of components that can be rotated among themselves."""
-        groups = {tuple(np.flatnonzero(row)) for row in self.shears & self.shears.T}
+        groups = {tuple(np.flatnonzero(row).tolist()) for row in self.shears & self.shears.T}
         return [list(group) for group in sorted(groups) if len(group) > 1]
 
     def orientation(self, x: Floats, coef: Floats) -> Floats:

@@ -88,7 +88,7 @@ def plot_biplot(fit: Drawing, variables: Any, ax: Any) -> Figure:
     dots(axes, points[:, 0], points[:, 1])
     arrows = z.T @ standardised(points)[0] / len(z) * np.quantile(np.hypot(*points.T), 0.95)
     for column in columns:
-        tip = tuple(arrows[column])
+        tip = arrows[column, 0], arrows[column, 1]
         axes.annotate("", tip, (0, 0), arrowprops={"arrowstyle": "->", "color": "C0"})
         sides: dict[str, Any] = {"ha": "left" if tip[0] > 0 else "right", "va": "center"}
         axes.text(*tip, f" {fit.names[column]} ", color="C0", size="small", **sides, **_LITERAL)

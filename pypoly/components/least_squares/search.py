@@ -27,8 +27,11 @@ _STARTS = 32
 _SAME_LOSS = 1.0001
 _GROWTH = 10  # finalists from a sample are compared on this many times its rows
 _SOUND_FINALISTS, _MOST_FINALISTS = 3, 10
+_STALL_OF_MANY = 1e-3  # less than the sampling error of the loss
 _EXTENSION_TRIES = 2  # rows that land on the wrong fold fit badly, and so are re-projected
 _AGREEING = 4  # a sample is only a guide: its search ends once this many starts share its best fit
+# With little curvature the starts never agree, since each fits the sample's noise in its own way.
+_LEAST_STARTS, _SIMILAR_LOSS = 8, 1.1
 _PRICE_OF_SOUNDNESS = 1.5  # a sound fit is preferred at up to this multiple of the lowest loss
 
 
@@ -54,12 +57,13 @@ def search(problem: Problem, plan: Plan) -> Candidate | None:
     rows = order[:size]
     start = None if plan.start is None else plan.start[rows]
     screened = _screen(problem.on(problem.y[rows]), plan, start, whole=False)
+    effort = SETTLE._replace(progress=plan.progress)
     if n > 1.5 * _GROWTH * size:
+        effort = effort._replace(stall=_STALL_OF_MANY)
         middle = problem.on(problem.y[order[: _GROWTH * size]])
-        grown = (_extend(middle, each) for each in _ranked(screened))
+        grown = (_extend(middle, each) for each in _ranked(screened)[:_SOUND_FINALISTS])
         best = _preferred(_finalists(refine(middle, x, SCREEN) for x in grown))
         screened = [] if best is None else [best]
-    effort = SETTLE._replace(progress=plan.progress)
     extended = (_extend(problem, each) for each in _ranked(screened))
     finalists = _finalists(_settle(problem, x, effort) for x in extended)
     if plan.start is not None:  # which may be an optimum already, that a sample would lose
@@ -92,7 +96,9 @@ def _screen(problem: Problem, plan: Plan, given: Floats | None, whole: bool) -> 
             continue
         screened.append(candidate)
         losses = np.array([each.fit.loss for each in screened])
-        agreed = not whole and np.sum(losses <= losses.min() * _SAME_LOSS) >= _AGREEING
+        patient = plan.n_starts is not None or len(losses) < _LEAST_STARTS
+        bar = losses.min() * (_SAME_LOSS if patient else _SIMILAR_LOSS)
+        agreed = not whole and np.sum(losses <= bar) >= _AGREEING
         done = is_perfect(candidate.fit) or bool(agreed)
     return screened
 
@@ -154,7 +160,11 @@ def _extend(problem: Problem, candidate: Candidate) -> Floats:
     fit = candidate.fit
     x = project(problem.y, fit.coef, problem.powers, fit.x, _EXTENSION_TRIES, SCREEN.precision)
     rough = problem.at(x)
-    return x if rough is None else reproject(problem, rough, POLISH).x
+    return (
+        x
+        if rough is None
+        else reproject(problem, rough, POLISH._replace(precision=SCREEN.precision)).x
+    )
 
 
 def _sampling_order(problem: Problem, seed: int) -> Ints:

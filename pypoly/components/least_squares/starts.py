@@ -10,6 +10,7 @@ from pypoly.components.least_squares.descent import Problem
 from pypoly.components.linalg import polar
 
 _NEIGHBOURS = 7
+_LANDMARKS = 55
 _TURNS = 24
 
 
@@ -86,16 +87,19 @@ class Starts:
 
 
 def _isomap(y: Floats, p: int, neighbours: int) -> Floats:
-    """Isomap: classical scaling of the distances along a graph of near neighbours."""
-    from scipy.linalg import eigh
+    """Isomap: classical scaling of the distances to some rows, along a graph of neighbours."""
     from scipy.sparse import csgraph, csr_array
     from scipy.spatial.distance import cdist
 
-    n = len(y)
+    n, count = len(y), min(neighbours + 1, len(y))
     distances = cdist(y, y) + 1e-12  # to csgraph, a distance of 0 is no edge
-    linked = csgraph.minimum_spanning_tree(csr_array(distances)).toarray() > 0  # keeps it whole
-    linked[np.arange(n)[:, None], distances.argsort(axis=1)[:, : neighbours + 1]] = True
-    squares = csgraph.shortest_path(csr_array(distances * linked), directed=False) ** 2
-    squares -= squares.mean(axis=0)
+    linked = np.zeros((n, n), dtype=bool)
+    linked[np.arange(n)[:, None], distances.argpartition(count - 1, axis=1)[:, :count]] = True
+    if csgraph.connected_components(csr_array(linked), directed=False)[0] > 1:
+        linked |= csgraph.minimum_spanning_tree(csr_array(distances)).toarray() > 0
+    landmarks = np.arange(0, n, max(1, n // max(_LANDMARKS, 4 * p)))
+    graph = csr_array(distances * linked)
+    squares = csgraph.dijkstra(graph, directed=False, indices=landmarks).T ** 2
     squares -= squares.mean(axis=1, keepdims=True)
-    return eigh(-squares, subset_by_index=(n - p, n - 1))[1][:, ::-1]
+    squares -= squares[landmarks].mean(axis=0)
+    return -squares @ np.linalg.eigh(squares[landmarks])[1][:, :p]

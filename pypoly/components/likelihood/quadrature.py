@@ -70,7 +70,7 @@ def _rule(basis: Basis) -> tuple[kernels.Rule, Floats]:
     p = basis.powers.shape[1]
     mesh, radius = _LATTICES[p]
     steps, neighbours = _lattice(p, radius / mesh)
-    lattice = steps * mesh
+    lattice = steps.astype(float) * mesh
     table = np.ascontiguousarray((lattice ** basis.monomials[:, None]).prod(axis=2))
     reach = (radius - 2) ** 2
     return kernels.Rule(lattice, neighbours, mesh, reach, *_cubature(p), *_tables(basis)), table
