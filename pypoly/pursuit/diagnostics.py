@@ -31,16 +31,20 @@ def warn_about_columns(x: Floats, names: Sequence[str]) -> None:
     if not spreads.all():
         warn(f"constant columns have no identified direction: {_listed(names, spreads == 0)}")
     np.fill_diagonal(correlations, 1.0)  # so that they are not also called collinear
-    null = null_space(correlations) if x.shape[1] < len(x) else np.empty(0)
-    if null.size:
-        involved = np.abs(null).max(axis=1) > INVOLVED
-        if null.shape[1] > 1 or not _one_factor(x[:, involved]):
-            warn(f"collinear columns have no identified direction: {_listed(names, involved)}")
+    if x.shape[1] < len(x) and (null := null_space(correlations)).size:
+        linked = np.abs(null @ null.T) > INVOLVED**2  # columns that share a dependence
+        groups = {row.tobytes(): row for row in linked[linked.diagonal()]}.values()
+        if faults := [group for group in groups if not _by_design(x, names, group)]:
+            listed = _listed(names, np.logical_or.reduce(faults))
+            warn(f"collinear columns have no identified direction: {listed}")
 
 
-def _one_factor(x: Floats) -> bool:
-    """Whether these are all the dummies of a factor, which is how R codes the first."""
-    return bool(((x == 0) | (x == 1)).all() and (x.sum(axis=1) == 1).all())
+def _by_design(x: Floats, names: Sequence[str], group: Bools) -> bool:
+    """Whether dependent columns are all a first factor's dummies, or all mark missing values."""
+    if all(names[j].startswith("is.na(") for j in np.flatnonzero(group).tolist()):
+        return True
+    columns = x[:, group]
+    return bool(((columns == 0) | (columns == 1)).all() and (columns.sum(axis=1) == 1).all())
 
 
 def _listed(names: Sequence[str], chosen: Bools) -> str:

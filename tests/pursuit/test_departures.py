@@ -187,6 +187,21 @@ def test_an_unidentified_fit_warns_at_the_callers_line(x, message):
     assert caught[0].filename == __file__
 
 
+def test_a_first_factor_is_not_blamed_for_other_collinear_columns():
+    breaks = dataset("warpbreaks").assign(a=np.arange(54.0), b=np.arange(54.0) * 3)
+    with pytest.warns(PypolyWarning, match="collinear columns.*: a, b$"):
+        ppr("breaks ~ tension + a + b", breaks, nterms=1)
+
+
+def test_sound_joint_fits_give_no_warning(recwarn):
+    x = np.random.default_rng(3).normal(size=(30, 32))
+    y = x[:, 0] + x[:, -1] / 10
+    assert ppr(x[:, :-1] * 10.0 ** (np.arange(31) % 9), y, method="joint").rsquared > 0.9
+    x[::5, 1:3] = np.nan  # missing together, so their indicators are equal
+    assert ppr(x[:, :4], y, method="joint", na_action="keep").rsquared > 0.9
+    assert not recwarn.list
+
+
 @pytest.mark.parametrize("power", [-700, 700])
 def test_extreme_units_of_x_change_no_bit(power):
     scaled = ppr(X * 2.0**power, Y, nterms=2)
