@@ -12,6 +12,7 @@ from typing import ClassVar
 import numpy as np
 
 from pypoly._core.jit import inlined, kernel, subkernel
+from pypoly._core.lanes import WIDTH, Lanes, chosen, load, where
 from pypoly._core.types import Floats, Ints
 from pypoly.smoothers import banded, brent
 from pypoly.smoothers.base import Points, Smoother
@@ -23,7 +24,9 @@ _SIZE = MOST_COEFFICIENTS + 3  # the band may run past the last coefficient
 _MOST_SPAR = 1.5
 _THIRD = 0.333  # as R rounds it
 _ALMOST_ONE = 1 - 1e-11
-_U, _ROOT, _WEIGHT, _SUMMAND, _BASIS = range(5)  # scratch rows; the basis takes four
+_U, _ROOT, _WEIGHT, _Y, _BASIS = range(
+    5
+)  # scratch rows, which lanes may overrun; the basis takes four
 
 
 class _PenalisedSpline(Smoother):
@@ -92,7 +95,7 @@ def _smooth(
     for i in range(3, size):
         if knots[i] > knots[i + 1]:
             return np.nan
-    total_weight = _rescale(v, w, rows)
+    total_weight = _rescale(v, y, w, rows)
     bounds = _interval_bounds(rows[_U, : len(v)], knots, size)
     gram, right = _normal_equations(y, knots, bounds, rows)
     penalty = _penalty(knots, size)
@@ -101,6 +104,7 @@ def _smooth(
         gram_trace += gram[a, a]
         penalty_trace += penalty[a, a]
     factor, inverse = np.zeros((_SIZE, _SIZE)), np.zeros((_SIZE, _SIZE))
+    coefficients = np.zeros(_SIZE)
     spar, edf, first = brent.first_trial(0.0, _MOST_SPAR), 0.0, True
     search = brent.begin(0.0, _MOST_SPAR, spar, 0.0)
     while spar == spar:  # R keeps the last trial, which need not be the best
@@ -111,20 +115,18 @@ def _smooth(
         if not banded.cholesky(factor, size):
             return np.nan
         banded.inverse_band(factor, size, inverse)
-        edf = _total_leverage(inverse, bounds, rows)
-        if df > 0:
-            score = 3 + (df - edf) * (df - edf)
-        else:
-            _evaluate(knots, factor, size, right, bounds, rows[_U], fit)
-            slack = 1 - gcvpen * edf / total_weight
-            score = _squared_error(y, fit, rows[_ROOT]) / total_weight / (slack * slack)
+        if not df:
+            banded.solve(factor, size, right, coefficients)
+        edf, squares = _assess(knots, inverse, coefficients, bounds, rows, not df)
+        slack = 1 - gcvpen * edf / total_weight
+        score = 3 + (df - edf) * (df - edf) if df else squares / total_weight / (slack * slack)
         if first:
             search, first = brent.begin(0.0, _MOST_SPAR, spar, score), False
         else:
             search = brent.update(search, spar, score)
         search, spar = brent.propose(search)
-    if df > 0:
-        _evaluate(knots, factor, size, right, bounds, rows[_U], fit)
+    banded.solve(factor, size, right, coefficients)
+    _evaluate(knots, coefficients, bounds, rows[_U], fit)
     return edf
 
 
@@ -145,12 +147,12 @@ def _knots(sites: Floats) -> Floats:
 
 
 @subkernel
-def _rescale(v: Floats, w: Floats, rows: Floats) -> float:
+def _rescale(v: Floats, y: Floats, w: Floats, rows: Floats) -> float:
     """Map `v` to [0, 1] and pass the weights through a square root, as R does; sum them."""
     u, root, weight = rows[_U], rows[_ROOT], rows[_WEIGHT]
     low, width = v[0], v[len(v) - 1] - v[0]
     for i in range(len(v)):
-        u[i], root[i] = (v[i] - low) / width, np.sqrt(w[i])
+        u[i], root[i], rows[_Y, i] = (v[i] - low) / width, np.sqrt(w[i]), y[i]
     total = 0.0
     for i in range(len(v)):
         weight[i] = root[i] * root[i]
@@ -249,44 +251,46 @@ def _penalty(knots: Floats, size: int) -> Floats:
 
 
 @subkernel
-def _total_leverage(inverse: Floats, bounds: Ints, rows: Floats) -> float:
-    total = 0.0
+def _assess(
+    knots: Floats, inverse: Floats, coefficients: Floats, bounds: Ints, rows: Floats, errors: bool
+) -> tuple[float, float]:
+    """The sum of the leverages and, if `errors` are wanted, that of the squared residuals.
+
+    Their terms are found in lanes, while the sums, which must take them in turn, catch up.
+    """
+    edf, squares, stride = 0.0, 0.0, rows.shape[1]
     for a in range(len(bounds) - 1):
-        start, stop = bounds[a], bounds[a + 1]
+        t, c, stop = local_knots(knots, a), four(coefficients, a), bounds[a + 1]
         s00, s01, s02, s03, s11, s12, s13, s22, s23, s33 = _triangle(inverse, a)
-        row0, row1, row2, row3 = _basis_rows(rows, start, stop)
-        weight, leverage = rows[_WEIGHT, start:stop], rows[_SUMMAND, : stop - start]
-        for i in range(len(leverage)):  # apart from the sum, so that it vectorises
-            b0, b1, b2, b3 = row0[i], row1[i], row2[i], row3[i]
-            leverage[i] = weight[i] * (
+        for i in range(bounds[a], stop, WIDTH):
+            at, inside = _BASIS * stride + i, chosen((1 << min(stop - i, WIDTH)) - 1)
+            b0, b1 = load(rows, at), load(rows, at + stride)
+            b2, b3 = load(rows, at + 2 * stride), load(rows, at + 3 * stride)
+            leverage = load(rows, _WEIGHT * stride + i) * (
                 s00 * (b0 * b0) + 2 * s01 * b0 * b1 + 2 * s02 * b0 * b2 + 2 * s03 * b0 * b3
                 + s11 * (b1 * b1) + 2 * s12 * b1 * b2 + 2 * s13 * b1 * b3
                 + s22 * (b2 * b2) + 2 * s23 * b2 * b3
                 + s33 * (b3 * b3)
             )  # fmt: skip
-        for i in range(len(leverage)):
-            total += leverage[i]
+            edf = _add_in_turn(edf, where(inside, leverage, 0.0))
+            if errors:
+                fit = evaluate(t, c, load(rows, _U * stride + i))
+                error = (load(rows, _Y * stride + i) - fit) * load(rows, _ROOT * stride + i)
+                squares = _add_in_turn(squares, where(inside, error * error, 0.0))
+    return edf, squares
+
+
+@inlined
+def _add_in_turn(total: float, terms: Lanes) -> float:
+    for lane in range(WIDTH):
+        total += terms[lane]
     return total
 
 
 @subkernel
-def _evaluate(
-    knots: Floats, factor: Floats, size: int, right: Floats, bounds: Ints, u: Floats, fit: Floats
-) -> None:
-    """Solve the factored equations, and fill `fit` with their spline."""
-    coefficients = np.zeros(_SIZE)
-    banded.solve(factor, size, right, coefficients)
+def _evaluate(knots: Floats, coefficients: Floats, bounds: Ints, u: Floats, fit: Floats) -> None:
     for a in range(len(bounds) - 1):
         t, c = local_knots(knots, a), four(coefficients, a)
         sites, out = u[bounds[a] : bounds[a + 1]], fit[bounds[a] : bounds[a + 1]]
         for i in range(len(out)):
             out[i] = evaluate(t, c, sites[i])
-
-
-@subkernel
-def _squared_error(y: Floats, fit: Floats, root: Floats) -> float:
-    total = 0.0
-    for i in range(len(y)):
-        error = (y[i] - fit[i]) * root[i]
-        total += error * error
-    return total

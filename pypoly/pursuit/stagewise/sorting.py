@@ -68,10 +68,8 @@ def last_in_order(values: Floats) -> int:
     """Which of the largest values R's sort puts last."""
     if np.count_nonzero(values == values.max()) == 1:
         return int(values.argmax())
-    points, order = (
-        Points.around(np.empty_like(values), values, values),
-        np.empty(len(values), np.uint32),
-    )
+    points = Points.around(np.empty_like(values), values, values)
+    order = np.empty(len(values), np.uint32)
     _sort_along(values[None], np.ones(1), order[:0], points, order, True)
     return int(order[-1])
 
