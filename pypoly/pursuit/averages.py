@@ -41,13 +41,6 @@ def average(fit: Fit, settings: Sequence[Setting], w: Floats) -> Floats:
     )
 
 
-def some_rows(n: int, most: int) -> Ints:
-    """The positions of all `n` rows, or of a fixed sample of `most`."""
-    if n <= most:
-        return np.arange(n)
-    return np.sort(np.random.default_rng(0).choice(n, most, replace=False))
-
-
 def split_root(root: Floats) -> tuple[Floats, Floats]:
     """The standard errors and the correlation, where the covariance is ``root.T @ root``."""
     error = np.hypot.reduce(root, axis=0, initial=0.0)

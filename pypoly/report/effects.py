@@ -64,7 +64,7 @@ def plot_effect(
             continue
         _label_axis(panel, grids[0], seen[str(grids[0].name)])
         panel.set_ylabel(label, parse_math=False)
-        if k == 0 and len(panel.get_legend_handles_labels()[0]) <= _MOST_LEGEND:
+        if k == 0 and 0 < len(panel.get_legend_handles_labels()[0]) <= _MOST_LEGEND:
             legend = panel.legend(frameon=False, fontsize="small")
             for text in legend.get_texts():
                 text.set_parse_math(False)
@@ -84,12 +84,14 @@ def _along(ax: Axes, grid: pd.Series, table: pd.DataFrame, level: str) -> None:
     x, table, discrete = _places(grid)[order], table.iloc[order], _is_discrete(grid)
     for kind, name, weight in [("simultaneous", "simultaneous", 1), ("mean_ci", "pointwise", 2)]:
         limits = table[f"{kind}_lower"], table[f"{kind}_upper"]
+        if limits[0].isna().all():
+            continue
         if discrete:
             ax.vlines(x, *limits, color="C0", alpha=0.5, lw=weight**2, label=f"{level} {name}")
         else:
             ax.fill_between(x, *limits, color="C0", alpha=weight / 8, lw=0, label=f"{level} {name}")
     ax.plot(x, table["mean"], "o" if discrete else "-", color="C0", lw=2)
-    if not np.allclose(table["mean"], table["fitted"], rtol=0, atol=table["mean_se"].min() / 100):
+    if (abs(table["mean"] - table["fitted"]) > table["mean_se"] / 100).any():
         ax.plot(x, table["fitted"], "x" if discrete else "--", color="0.25", lw=1, label="fitted")
 
 
@@ -121,9 +123,8 @@ def _surface(
     ax.figure.colorbar(filled, ax=ax).set_label(label, parse_math=False)
     x, y = (seen[str(grid.name)] for grid in grids)
     rows = shown_rows(len(x))
-    ax.plot(
-        x[rows], y[rows], ".", color="white", ms=3, alpha=0.7, mew=0, scalex=False, scaley=False
-    )
+    ax.plot(x[rows], y[rows], ".", color="white", ms=3, alpha=0.7, mew=0)
+    ax.set(xlim=heights.columns[[0, -1]], ylim=heights.index[[0, -1]])
     ax.set_xlabel(str(grids[0].name), parse_math=False)
     ax.set_ylabel(str(grids[1].name), parse_math=False)
 

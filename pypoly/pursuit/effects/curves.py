@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 MOST_POINTS = 2500
 _POINTS = {1: 40, 2: 15}  # along each number of a curve, and of a surface
+_FEW = 10  # values, which are all shown however rare they are
 _DRAWS = 10_000  # that find the simultaneous limits
 
 
@@ -103,7 +104,8 @@ def effect(
     points = points.set_axis(["response", *names], axis=1)
     order = [*range(1, len(names) + 1), *([0] if len(responses) > 1 else [])]
     frame = pd.concat([points.iloc[:, order], table], axis=1)
-    labels = [f"{'probability of' if model.family.categorical else 'mean'} {y}" for y in responses]
+    titles = responses if len(responses) > 1 else [model.response_title]
+    labels = [f"{'probability of' if model.family.categorical else 'mean'} {y}" for y in titles]
     seen = {each.name: each.values for each in variables}
     return Effect(frame, tuple(names), alpha, labels, seen)
 
@@ -136,10 +138,13 @@ def _grid(variable: Variable, asked: Any, points: int) -> Any:
             raise checks.invalid("values", "finite numbers", asked)
         return grid
     known = np.sort(variable.known)
-    if len(distinct := np.unique(known)) <= points:
-        return distinct
-    low, high = known[len(known) // 100], known[-1 - len(known) // 100]
-    return np.linspace(*((low, high) if low < high else (known[0], known[-1])), points)
+    distinct, inner = (
+        np.unique(known),
+        np.unique(known[(cut := len(known) // 100) : len(known) - cut]),
+    )
+    if len(distinct) > _FEW and len(inner) > 1:
+        distinct = inner
+    return distinct if len(distinct) <= points else np.linspace(distinct[0], distinct[-1], points)
 
 
 def _level_name(level: Any) -> str:

@@ -5,8 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from pypoly.errors import ArgumentError
-from pypoly.pursuit.averages import Estimates, Setting, average, some_rows, split_root
+from pypoly._core.moments import some_rows
+from pypoly.pursuit.averages import Estimates, Setting, average, split_root
 from pypoly.pursuit.effects.variables import Population, Variable
 from pypoly.pursuit.joint import JointFit
 from pypoly.pursuit.joint.inference.debiasing import Debiaser
@@ -34,8 +34,6 @@ def estimator_of(model: PPRModel, fit: Fit, rows: Population, refits: Sequence[F
     """The estimator for this kind of fit."""
     if isinstance(fit, JointFit):
         return _Debiased(model, fit, rows)
-    if len(refits) < 2:
-        raise ArgumentError("the effects of a stagewise fit need refits from the bootstrap")
     return _Resampled(fit, rows, refits)
 
 
@@ -44,9 +42,8 @@ class _Debiased:
 
     def __init__(self, model: PPRModel, fit: JointFit, rows: Population) -> None:
         self.debiaser = Debiaser(observed_by(model, fit))
-        curved = [term for term in rows.design.fixed if term.kind != "linear"]
-        self.flexible = {*rows.design.free, *(j for term in curved for j in term.columns)}
-        self.shaped = {j for term in curved if term.shape for j in term.columns}
+        self.flexible = rows.flexible
+        self.shaped = {j for term in rows.design.fixed if term.shape for j in term.columns}
 
     def __call__(
         self, variables: Sequence[Variable], averages: Iterable[Sequence[Setting]]
@@ -59,7 +56,7 @@ class _Debiased:
 
 
 class _Resampled:
-    """Takes the errors from the spread of the refits."""
+    """Takes the errors from the spread of the refits; with none, they are NaN."""
 
     def __init__(self, fit: Fit, rows: Population, refits: Sequence[Fit]) -> None:
         self.fit, self.w, self.refits = fit, rows.w, refits
@@ -74,6 +71,9 @@ class _Resampled:
             few = [each.take(self.rows) for each in settings]
             draws.append([average(refit, few, w) for refit in self.refits])
         df, values = len(self.refits) - 1, np.array(fitted)
+        if not self.refits:
+            unknown, (count, q) = np.full(values.shape, np.nan), values.shape
+            return Estimates(values, 0 * values, unknown, unknown, np.ones((q, count, count)))
         roots = np.transpose(draws - np.mean(draws, axis=1, keepdims=True)) / np.sqrt(df)
         error, correlation = map(np.array, zip(*map(split_root, roots), strict=True))
         return Estimates(

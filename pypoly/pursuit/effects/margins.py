@@ -16,7 +16,6 @@ from pypoly.pursuit.averages import Setting
 from pypoly.pursuit.effects.errors import estimator_of
 from pypoly.pursuit.effects.variables import Population, Variable
 from pypoly.pursuit.joint import JointFit
-from pypoly.pursuit.joint.inference.regressors import Scaling
 from pypoly.pursuit.model import PPRModel
 from pypoly.pursuit.terms import Fit
 
@@ -135,7 +134,7 @@ def marginal_effects(
     table = [[each.fitted + each.correction, each.error, each.df] for each in found]
     value, error, df = (np.vstack(parts).T.ravel() for parts in zip(*table, strict=True))
     facts = {
-        "Dep. Variable": model.data.response or "y",
+        "Dep. Variable": model.response_title,
         "At": at,
         "No. Observations": len(rows.w),
         "Covariance Type": model.cov_type if joint else f"{len(refits)} resamples",
@@ -153,7 +152,8 @@ def _contrasts(rows: Population, variable: Variable) -> Iterator[list[Setting]]:
 def _slope(rows: Population, variable: Variable, step: float) -> list[Setting]:
     """A difference quotient. It stays within the variable's range, where its transforms exist."""
     known, now = variable.known, rows.current(variable)
-    low, high, spread = known.min(), known.max(), Scaling.of(known[:, None]).spread
+    low, lower, upper, high = np.quantile(known, [0, 0.16, 0.84, 1])
+    spread = (upper - lower or high - low) / 2  # a standard deviation that ignores outliers
 
     def quotient(reach: Floats | float) -> list[Setting]:
         above, below = np.minimum(now + reach, high), np.maximum(now - reach, low)
@@ -166,10 +166,11 @@ def _slope(rows: Population, variable: Variable, step: float) -> list[Setting]:
         above, below = (each.x[:, list(variable.columns)] for each in pair)
         return pair[0].factor @ np.abs(above - below)
 
-    if np.isin(known, (low, high)).all():
+    if len(gaps := np.diff(np.unique(known))) < 2:
         return quotient(2 * (high - low))
-    if rows.is_bare(variable):
-        return quotient(step * spread)
+    if rows.is_bare(variable):  # the data say nothing of a curve between its values
+        gap = np.median(gaps) if variable.columns[0] in rows.flexible else 0.0
+        return quotient(max(step * spread, gap))
     reach = step * (np.clip(now, 1e-6 * spread, spread) if low > 0 else spread)  # as for a log
     near, far = quotient(reach), movement(quotient(2 * reach))
     if far.any() and np.allclose(movement(near), far, rtol=0.1, atol=0):

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from pypoly._core.moments import some_rows
 from pypoly._core.parallel import one_blas_thread
 from pypoly._core.types import Floats
-from pypoly.pursuit.averages import some_rows
 from pypoly.pursuit.effects.errors import observed_by
 from pypoly.pursuit.joint import JointFit
 from pypoly.pursuit.joint.inference.regressors import Scaling

@@ -44,6 +44,8 @@ class Population:
             self._inputs = {name: values[used] for name, values in self._inputs.items()}
         self.variables = {each.name: each for each in self._variables()}
         self.w = self.sample.w / self.sample.w.max()
+        curved = [j for term in self.design.fixed if term.kind != "linear" for j in term.columns]
+        self.flexible = {*self.design.free, *curved}  # the columns that the formula lets bend
         self._x, self._offset = self.sample.x, self.sample.offset
         if checks.choice("at", at, ("overall", "mean", "median")) != "overall":
             self._inputs = {name: self._typical(v, at) for name, v in self._inputs.items()}
@@ -62,7 +64,7 @@ class Population:
     def setting(self, changes: Mapping[Variable, Any], factor: Floats | float = 1.0) -> Setting:
         """The rows with each variable set to one value, or to one for each row."""
         factors = np.broadcast_to(factor, len(self.w))
-        if all(map(self.is_bare, changes)):
+        if self._offset is None and all(map(self.is_bare, changes)):
             x = self._x.copy(order="F")
             for variable, value in changes.items():
                 x[:, variable.columns[0]] = value
@@ -81,9 +83,9 @@ class Population:
         return Setting(rows.x, rows.offset, factors)
 
     def is_bare(self, variable: Variable) -> bool:
-        """Whether the variable is a column of x and nothing else, so no formula need be run."""
+        """Whether the variable is a column of x, and enters no other."""
         names = [self.design.x_names[j] for j in variable.columns]
-        return names == [variable.source] and not variable.is_factor and self._offset is None
+        return names == [variable.source] and not variable.is_factor
 
     def _variables(self) -> list[Variable]:
         found = []

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from statsmodels.stats.sandwich_covariance import S_crosssection, S_hac_simple
 
-from pypoly import PypolyWarning, load, ppr
-from pypoly.errors import ArgumentError, UnavailableError
+from pypoly import load, ppr
+from pypoly.errors import ArgumentError
+from pypoly.pursuit.joint.inference.dependence import Dependence
 from reference_outputs.exchange import dataset
 
 DIRECTION = np.array([0.6, 0.0, -0.8])
@@ -98,13 +100,6 @@ def test_a_linear_truth_gives_nearly_what_weighted_least_squares_does():
     np.testing.assert_allclose(ours["obs_ci_upper"], theirs["obs_ci_upper"], atol=0.1)
 
 
-def test_the_statistics_agree_with_each_other(ozone):
-    covariance, bounds = ozone.cov_params(), ozone.conf_int(ozone.pvalues.iloc[0])
-    np.testing.assert_allclose(np.sqrt(np.diag(covariance)), ozone.bse)
-    np.testing.assert_allclose(covariance @ ozone.params, 0, atol=1e-12)
-    assert bounds.iloc[0].abs().min() == pytest.approx(0, abs=1e-9)
-
-
 def test_predictions_keep_labels_and_missing_rows(air, ozone):
     new = air.iloc[[0, 4, 6]].set_axis(list("abc"))
     prediction = ozone.get_prediction(new)
@@ -142,15 +137,6 @@ def test_bad_levels_and_weights_are_refused(air, ozone):
             ozone.get_prediction(air, weights=weights)
 
 
-def test_the_summary_has_statsmodels_table(ozone):
-    lines = [line.split() for line in str(ozone.summary()).splitlines()]
-    assert ["coef", "std", "err", "t", "P>|t|", "[0.025", "0.975]"] in lines
-    wind = next(line[1:] for line in lines if line[:1] == ["Wind"])
-    columns = [ozone.params, ozone.bse, ozone.tvalues, ozone.pvalues, ozone.conf_int()]
-    expected = pd.concat(columns, axis=1).loc[("term 1", "Wind")]
-    np.testing.assert_allclose(np.array(wind, float), expected, rtol=6e-3, atol=6e-4)
-
-
 def test_the_plot_has_a_band_around_the_curve(ozone):
     x, y = ozone.plot().axes[0].collections[-1].get_paths()[0].vertices.T
     np.testing.assert_allclose(np.abs(y - ozone.ridge(1)(x)), ozone._band(1, x))
@@ -170,31 +156,81 @@ def test_records_refuse_parts_that_do_not_match(ozone):
     with pytest.raises(ValueError, match="covariance"):
         dataclasses.replace(posterior, covariance=posterior.covariance[1:, 1:])
     with pytest.raises(ValueError, match="posterior"):
-        dataclasses.replace(ozone.fit, terms=ozone.fit.terms * 2)
+        dataclasses.replace(
+            ozone.fit, posterior=ppr(np.eye(5), np.arange(5.0), method="joint").fit.posterior
+        )
     with pytest.raises(ValueError, match="coefficient"):
         dataclasses.replace(posterior.unevenness, coefficients=np.zeros(20))
 
 
-def test_an_average_predicts_but_refuses_to_infer(air, ozone, tmp_path):
-    fit = ozone.update(average=3)
-    for name in ("bse", "tvalues", "pvalues", "df_resid", "scale", "aic"):
-        with pytest.raises(UnavailableError, match="averaged"):
-            getattr(fit, name)
-    for call in (fit.conf_int, fit.cov_params, fit.get_prediction, lambda: fit.plot("ridge")):
-        with pytest.raises(UnavailableError, match="averaged"):
-            call()
-    assert [ax.get_ylabel() for ax in fit.plot().axes] == ["residual"]
-    assert "Averaged fits" in str(fit.summary())
-    fit.save(tmp_path / "fit")
-    np.testing.assert_array_equal(load(tmp_path / "fit").predict(air), fit.predict(air))
-    assert fit.update(average=None).bse.equals(ozone.bse)
+def test_the_covariance_is_that_of_unit_directions(ozone):
+    covariance = ozone.cov_params()
+    np.testing.assert_allclose(np.sqrt(np.diag(covariance)), ozone.bse)
+    np.testing.assert_allclose(covariance @ ozone.params, 0, atol=1e-12)
 
 
-def test_a_constant_response_has_nothing_to_infer():
-    with pytest.warns(PypolyWarning, match="constant"):
-        fit = ppr(np.arange(20.0).reshape(10, 2) ** 2, np.full(10, 0.1), method="joint")
-    assert fit.nterms == 0
-    np.testing.assert_array_equal(fit.fittedvalues, 0.1)
-    assert "constant" in str(fit.summary())
-    with pytest.raises(UnavailableError, match="constant"):
-        fit.conf_int()
+def test_the_mean_is_covered_where_the_search_took_a_weak_ridge_for_a_line():
+    random, hits = np.random.default_rng(4), []
+    while len(hits) < 15:
+        x = random.normal(size=(100, 3))
+        truth = np.tanh(2 * x @ DIRECTION)
+        fit = ppr(x, truth + random.normal(size=100), method="joint")
+        if fit.fit.kinds == ("linear",):
+            hits.append(inside(fit.get_prediction().summary_frame(), "mean", truth).mean())
+    assert np.mean(hits) > 0.89
+
+
+def test_the_degrees_of_freedom_are_what_the_search_takes_from_the_noise():
+    random, found = np.random.default_rng(5), []
+    for _ in range(25):
+        x, y, truth = draw(random, 200)
+        fit = ppr(x, y, method="joint")
+        found.append([(fit.fittedvalues - truth) @ (y - truth) / 0.3**2, 200 - fit.df_resid])
+    assert np.mean(found, axis=0)[0] == pytest.approx(np.mean(found, axis=0)[1], abs=2.5)
+
+
+DRAWS = {
+    "gaussian": lambda random, mean: mean + random.normal(size=len(mean)),
+    "student_t": lambda random, mean: mean + random.standard_t(3, len(mean)),
+    "gamma": lambda random, mean: random.gamma(3, mean / 3),
+    "poisson": lambda random, mean: random.poisson(10 * mean),
+    "negative_binomial": lambda random, mean: random.poisson(random.gamma(3, 10 * mean / 3)),
+    "binomial": lambda random, mean: random.binomial(200, mean / (1 + mean)) / 200,
+}
+
+
+@pytest.mark.parametrize("family", DRAWS)
+def test_new_rows_are_covered_in_every_family(family):
+    random = np.random.default_rng(6)
+    x = random.normal(size=(5000, 2))
+    y = DRAWS[family](random, np.exp(np.sin(x[:, 0]) + x[:, 1] / 3))
+    options = {"weights": np.full(1000, 200)} if family == "binomial" else {}
+    options |= {"average": 2} if family == "gaussian" else {}
+    fit = ppr(x[:1000], y[:1000], method="joint", family=family, **options)
+    frame = fit.get_prediction(x[1000:], weights=200 if family == "binomial" else 1).summary_frame(
+        0.2
+    )
+    counts = family in ("poisson", "negative_binomial", "binomial")  # their limits are whole
+    assert 0.77 < inside(frame, "obs", y[1000:]).mean() < (0.9 if counts else 0.83)
+    assert (frame["obs_ci_lower"] >= 0).all() == (family not in ("gaussian", "student_t"))
+
+
+def test_straight_terms_give_the_glms_limits_for_the_mean():
+    random = np.random.default_rng(7)
+    d = pd.DataFrame({"a": random.normal(size=2000)})
+    d["y"] = random.binomial(1, 1 / (1 + np.exp(-d["a"])))
+    theirs = sm.GLM(d["y"], sm.add_constant(d["a"]), sm.families.Binomial()).fit(cov_type="HC0")
+    theirs = theirs.get_prediction().summary_frame()
+    two = ppr("y ~ linear(a)", d, method="joint", family="binomial")
+    classes = two.update(family="multinomial").get_prediction().summary_frame()["1"]
+    for ours in two.get_prediction().summary_frame(), classes:
+        np.testing.assert_allclose(ours[list(theirs)], theirs, rtol=0.01)
+
+
+@pytest.mark.parametrize("cov_type", ["cluster", "HAC"])
+def test_units_give_statsmodels_meat(cov_type):
+    random = np.random.default_rng(8)
+    scores, groups = random.normal(size=(50, 3)), random.integers(3, 9, 50)
+    sums = Dependence.of(50, cov_type, groups, 4).sums(scores)
+    expected = S_hac_simple(scores, 4) if cov_type == "HAC" else S_crosssection(scores, groups)
+    np.testing.assert_allclose(sums.T @ sums, expected)

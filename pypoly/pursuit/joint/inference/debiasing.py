@@ -12,15 +12,15 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import stdtrit
 
+from pypoly._core.moments import some_rows
 from pypoly._core.types import Floats, Ints
-from pypoly.pursuit.averages import Estimates, Setting, average, some_rows
+from pypoly.pursuit.averages import Estimates, Setting, average
 from pypoly.pursuit.joint.inference.observed import Observed
 from pypoly.pursuit.joint.inference.regressors import (
     Scaling,
     bends_at,
     inverse_of,
     knots_of,
-    least_ridge,
     total,
 )
 from pypoly.pursuit.joint.inference.shapes import BENDS
@@ -30,8 +30,9 @@ _CELLS = 1 << 19  # features from which a gradient is averaged, if that is more 
 _CHUNK, _MOST_UNITS = 16, 20_000  # averages at a time, and the units that their correlation is from
 _RIDGE = 1e-9  # of its own information, so that a parameter that repeats others has a large error
 _STEEPNESS = 0.01  # the penalty on a bend's squared slope, relative to the information in its size
+_LEAST_SHARE = 0.7  # of the error under independence, that a clustered one can be
 _MOST_CROSSED = 8  # columns of each of two variables whose products are added
-_LOOSENING = 0.2  # of the fit's penalties, which were chosen to predict and not to be unbiased
+_LOOSENING = 0.4  # of the fit's penalties, which were chosen to predict and not to be unbiased
 
 
 class _Extras:
@@ -46,6 +47,8 @@ class _Extras:
             self.knots.update([each for each in knots if len(each[1]) > 2][:1])
             chosen = observed.shapes.predicting(columns, np.concatenate(variables))[0]
             self.fixed = np.hstack([self.fixed, chosen])
+        # Among very many predictors the lines are penalised, and so these need their own.
+        self.lines = np.concatenate(variables) if variables and observed.shapes.wide else []
         crossed = [columns[:_MOST_CROSSED] for columns in variables]
         self.pairs = list(product(*crossed)) if len(crossed) == 2 else []
         self.scaling = Scaling.of(self._raw(z, slice(None)))
@@ -68,14 +71,14 @@ class _Extras:
                 1
             ]
             blocks.append(slopes.T @ (slopes * weight[:, None]))
-        others = len(self.pairs) + self.fixed.shape[1]
+        others = len(self.pairs) + len(self.lines) + self.fixed.shape[1]
         spread = self.scaling.spread
         return block_diag(*blocks, np.zeros((others, others))) / spread / spread[:, None]
 
     def _raw(self, z: Floats, rows: Ints | slice) -> Floats:
         bends = [bends_at(z[:, j], knots) for j, knots in self.knots.items()]
         products = [z[:, a] * z[:, b] for a, b in self.pairs]
-        return np.column_stack([*bends, *products, self.fixed[rows]])
+        return np.column_stack([*bends, *products, z[:, self.lines], self.fixed[rows]])
 
 
 class Debiaser:
@@ -83,21 +86,24 @@ class Debiaser:
 
     def __init__(self, observed: Observed) -> None:
         self.observed, self.white = observed, Whitened(observed)
-        posterior, white, (n, p) = observed.posterior, self.white, observed.z.shape
+        posterior, white = observed.posterior, self.white
         self.block = self._shared(observed.sample.x, observed.z)
         np.multiply(self.block.features, white.root, out=self.block.features)
         gram = white.cross(self.block, self.block)
-        lines = np.full((p + 1) * len(white.basis), observed.full.weight.sum() * least_ridge(n, p))
         own = _LOOSENING * posterior.penalty / max(posterior.dispersion, 1e-300)
-        self.penalty = block_diag(own, np.diag(lines)) + np.diag(_RIDGE * gram.diagonal() + 1e-300)
+        own += np.diag(_RIDGE * gram.diagonal()[: len(own)] + 1e-300)
+        ridge = max(observed.ridge, _RIDGE) * observed.full.weight.sum()
+        self.penalty = block_diag(own, ridge * np.eye(len(gram) - len(own)))
         self.inverse = inverse_of(gram + self.penalty)
         self.pull = self.block.pull(white.residual)
         self.step = self.inverse @ self.pull
-        size, direction, root = white.polar(white.residual - white.explained(self.block, self.step))
+        self.df = float(np.sum(self.inverse * gram))
+        self.left = white.residual - white.explained(self.block, self.step)
+        size, direction, root = white.polar(self.left)
         columns = root @ self.block.shares.T
         columns *= self.block.features
         self.left_out = direction * observed.dependence.left_out(size, columns, self.inverse)
-        self._rows = some_rows(n, max(_CELLS // len(gram), 1000))
+        self._rows = some_rows(len(observed.z), max(_CELLS // len(gram), 1000))
 
     def estimate(
         self, variables: Sequence[Ints], averages: Iterable[Sequence[Setting]]
@@ -154,13 +160,15 @@ class _Larger:
         self.step = self._solve(np.concatenate([shared.pull, own.pull(white.residual)]))
         further = self.step - np.pad(shared.step, (0, len(penalty)))
         explained = total(white.explained(block, further[at]) for block, at in self.blocks)
+        self.df = (shared.df + np.sum(self.inverse * left)) / len(white.basis)
+        self.squares = np.sum((shared.left - explained) ** 2) / len(white.basis)
         size, direction, root = white.polar(shared.left_out - explained)
         columns = total(root @ mix[:, None] * self._change(self.lift, mix) for mix in white.basis)
         self.left_out = direction * observed.dependence.left_out(size, columns, self.inverse)
 
     def infer(self, gradient: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """The correction, error, degrees of freedom and correlation of parameters × averages."""
-        observed, size = self.shared.observed, np.abs(gradient).max(axis=0) + 1e-300
+        size = np.abs(gradient).max(axis=0) + 1e-300
         solution = self._solve(gradient / size)
         chunks = np.array_split(solution, len(size) // _CHUNK + 1, axis=1)
         units, least, df = map(np.hstack, zip(*map(self._sandwich, chunks), strict=True))
@@ -170,11 +178,22 @@ class _Larger:
         covariance += self.ridge * own.T @ own
         error = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
         correlation = covariance / error / error[:, None]
-        if observed.fit.family.bounded:  # a class with no events has no residuals either
-            most = max(observed.dependence.size - 1, 1)
-            floored = least * stdtrit(most, 0.975) > error * stdtrit(df, 0.975)
-            error, df = np.where(floored, least, error), np.where(floored, most, df)
+        error, df = self._guarded(error, df, least)
         return self.step @ gradient, error * size, df, correlation
+
+    def _guarded(self, error: Floats, df: Floats, plain: Floats) -> tuple[Floats, Floats]:
+        """A sandwich's errors and df; or where it fails, the `plain` ones of the family."""
+        observed = self.shared.observed
+        dependence, left = observed.dependence, max(observed.dependence.size - self.df, 1)
+        if dependence.scarce(self.df):
+            scale = np.sqrt(self.squares / left) if left > 1 and observed.dispersed else 1.0
+            return plain * scale, np.full(len(plain), left)
+        if not dependence.independent:  # a cluster's own dummy leaves it no residual
+            error = np.maximum(error, _LEAST_SHARE * plain)
+        # Nor has a class with no events any.
+        longer = plain * stdtrit(left, 0.975) > error * stdtrit(df, 0.975)
+        fails = longer & observed.fit.family.bounded
+        return np.where(fails, plain, error), np.where(fails, left, df)
 
     def _sandwich(self, solution: Floats) -> tuple[Floats, Floats, Floats]:
         """Some of the units' scores, scaled to stand for all; the family's own error; and df."""

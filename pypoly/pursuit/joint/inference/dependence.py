@@ -12,6 +12,7 @@ from pypoly.pursuit.terms import Sample
 _MOST_PERSISTENCE = 0.95
 _MOST_LEVERAGE = 0.9  # a row that the model interpolates says little about its own noise
 _LEFT_OUT = 0.75  # the power of 1 − leverage: with Satterthwaite's t, HC2 is short and HC3 long
+_FEWEST = 15  # residual degrees of freedom, for a sandwich
 _SLIGHT = 0.05  # a cluster with less leverage in all is left out row by row
 
 
@@ -65,6 +66,10 @@ class Dependence:
         if self.groups is not None:
             return self.groups.max() + 1.0
         return self.rows / self._overlap if self.lags else self.size
+
+    def scarce(self, df: float) -> bool:
+        """Whether a model of `df` leaves too few rows to tell each one's variance from the rest."""
+        return self.independent and self.size - df < _FEWEST
 
     def singly(self, scores: Floats) -> Floats:
         """Rows × columns whose cross-products are those of the observations, taken one by one."""

@@ -9,7 +9,7 @@ from pypoly._core.types import Floats
 from pypoly.pursuit.joint.fit import JointFit, RankedTerm
 from pypoly.pursuit.joint.inference.dependence import Dependence, frequencies
 from pypoly.pursuit.joint.inference.freedom import posterior_of
-from pypoly.pursuit.joint.inference.regressors import Scaling
+from pypoly.pursuit.joint.inference.regressors import Scaling, least_ridge
 from pypoly.pursuit.joint.inference.shapes import Shapes
 from pypoly.pursuit.terms import Sample
 
@@ -36,6 +36,9 @@ class Observed:
         self.z = np.asfortranarray(self.scaling(sample.x))
         self.unit = Scaling.of(sample.y).spread if fit.family.has_units else np.ones(1)
         self.responses = max(sample.y.shape[1] - fit.family.categorical, 1)  # that are free
+        # Classes and counts say less than measurements do, and so bear half as many columns.
+        self.ridge = least_ridge(self.dependence.size / (1 + fit.family.bounded), self.z.shape[1])
+        self.dispersed = not (fit.family.categorical and np.isin(sample.y, (0, 1)).all())
         self.eta = self.link(sample.x)
         self.full = self.likelihood(self.eta)
 
@@ -66,7 +69,7 @@ class Observed:
         dispersion = squares / full.weight.sum() / left + 1e-24 * self.w.mean()
         if not self.fit.family.categorical:
             return dispersion
-        if np.isin(self.sample.y, (0, 1)).all():  # there is no room for more, or for less
+        if not self.dispersed:
             return np.sum(dependence.singly(self.w[:, None]) ** 2, axis=0) / self.w.sum()
         return dispersion.sum(keepdims=True) / self.responses
 
@@ -84,4 +87,5 @@ class Observed:
                 term.direction * (1 if isinstance(term, RankedTerm) else self.scaling.spread)
             )
             use += size * entries / (entries.max() or 1.0)
-        return Shapes(self.z, np.argsort(-use, kind="stable").tolist(), self.w, self.dependence)
+        ranked = np.argsort(-use, kind="stable").tolist()
+        return Shapes(self.z, ranked, self.w, self.dependence, wide=self.ridge > 0)

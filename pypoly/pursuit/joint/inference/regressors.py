@@ -12,6 +12,7 @@ from pypoly._core.types import Floats
 
 _GRAIN = 2.0**-30  # of a standard deviation: values that are closer count as one
 _ROUNDING = 1e-7
+_FEW = 20  # columns, which least squares takes however few the rows are
 _LEAST_RIDGE = 1e-10
 _ALIASED = 1e-9  # a standardised column with less variance than this left has nothing to add
 
@@ -88,14 +89,11 @@ def inverse_of(matrix: Floats) -> Floats:
 
 def least_ridge(n: float, p: int) -> float:
     """A ridge, for unit total weight, that leaves `n` rows about half their degrees of freedom."""
-    return max(2 * p / n - 1, _LEAST_RIDGE * n) / n
+    return max(2 * p / n - 1, 0.0) if p > _FEW else 0.0
 
 
 class Span:
-    """Weighted least squares on standardised columns, after those of an earlier span.
-
-    With more than one column for two rows it is a ridge regression.
-    """
+    """Weighted least squares on standardised columns, after those of an earlier span."""
 
     def __init__(self, columns: Floats, weight: Floats, earlier: "Span | None" = None) -> None:
         self.weight, self.earlier = weight, earlier
@@ -103,8 +101,7 @@ class Span:
             columns = earlier.residual(columns)
         self._root = np.sqrt(weight)[:, None]
         self._columns = columns * self._root
-        n, p = columns.shape
-        ridge = weight.sum() * least_ridge(n, p)
+        p, ridge = columns.shape[1], _LEAST_RIDGE * weight.sum()
         self._inverse = np.linalg.inv(self._columns.T @ self._columns + ridge * np.eye(p))
         self.df: float = p - ridge * np.trace(self._inverse) + (earlier.df if earlier else 0)
 

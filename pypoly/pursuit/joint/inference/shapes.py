@@ -17,14 +17,20 @@ _FINALISTS = 3  # are judged by what they add to the span, and the rest only by 
 
 
 class Shapes:
-    """The bends and products of standardised columns `z`, of which `ranked` has the best first."""
+    """The bends and products of standardised columns `z`, of which `ranked` has the best first.
 
-    def __init__(self, z: Floats, ranked: Sequence[int], w: Floats, dependence: Dependence) -> None:
-        self.z, self.w, self.dependence = z, w, dependence
+    If the columns are `wide`, too many for least squares, they too must be chosen.
+    """
+
+    def __init__(
+        self, z: Floats, ranked: Sequence[int], w: Floats, dependence: Dependence, wide: bool
+    ) -> None:
+        self.z, self.w, self.dependence, self.wide = z, w, dependence, wide
         self._bends = {j: self._new(bends_of(z[:, j], BENDS), [j]) for j in ranked[:_MOST_BENT]}
         shapes = [((j, j), bends) for j, bends in self._bends.items()]
         for pair in combinations(ranked[:_MOST_MULTIPLIED], 2):
             shapes.append((pair, self._new(z[:, [pair[0]]] * z[:, [pair[1]]], pair)))
+        shapes += [((j, j), z[:, [j]]) for j in ranked if self.wide]
         self._parents = np.array([parents for parents, _ in shapes])
         self._widths = np.array([shape.shape[1] for _, shape in shapes])
         self._owner = np.repeat(np.arange(len(shapes)), self._widths)
@@ -35,23 +41,29 @@ class Shapes:
         known = self._bends.get(column)
         return bends_of(self.z[:, column], BENDS) if known is None else known
 
-    def predicting(self, columns: Ints, barred: Ints) -> tuple[Floats, Span]:
-        """The shapes of columns not `barred` that help to predict these; and the whole span."""
-        chosen, span = np.empty((len(self.z), 0)), Span(self.others(columns), self.w)
+    def given(self, columns: Ints) -> Floats:
+        """What always predicts some columns: a constant, and the others unless they are `wide`."""
+        if self.wide:
+            return np.ones((len(self.z), 1))
+        others = np.delete(self.z, columns[1:], axis=1)
+        others[:, columns[0]] = 1.0
+        return others
+
+    def choose(self, targets: Floats, span: Span, barred: Ints) -> tuple[Floats, Span]:
+        """The shapes of columns not `barred` that help `span` to predict; and the larger span."""
+        chosen = np.empty((len(self.z), 0))
         allowed = ~np.isin(self._parents, barred).any(axis=1) & (self._widths > 0)
         for _ in range(min(_MOST_CHOSEN, int(self.dependence.count) // 10)):
-            best = self._best(span, orthonormal(span.residual(self.z[:, columns]), self.w), allowed)
+            best = self._best(span, orthonormal(span.residual(targets), self.w), allowed)
             if best is None:
                 break
             allowed[best], shape = False, self._columns[:, self._owner == best]
             chosen, span = np.hstack([chosen, shape]), span.extended(shape)
         return chosen, span
 
-    def others(self, columns: Ints) -> Floats:
-        """A constant, and all but these columns."""
-        others = np.delete(self.z, columns[1:], axis=1)
-        others[:, columns[0]] = 1.0
-        return others
+    def predicting(self, columns: Ints, barred: Ints) -> tuple[Floats, Span]:
+        """`choose` for some of the columns, after what is `given`."""
+        return self.choose(self.z[:, columns], Span(self.given(columns), self.w), barred)
 
     def _new(self, shape: Floats, parents: Sequence[int]) -> Floats:
         """What a shape adds to its parents, as uncorrelated columns of variance 1."""

@@ -9,16 +9,23 @@ prediction or the model is, and its error is the product of theirs.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, chdtri, fdtrc
+from scipy.special import betainc, chdtrc, chdtri, fdtrc
 
 from pypoly._core.types import Floats, Ints
 from pypoly.pursuit.joint.inference.dependence import Dependence
 from pypoly.pursuit.joint.inference.observed import Observed
-from pypoly.pursuit.joint.inference.regressors import Span, bends_of, orthonormal, standardised
+from pypoly.pursuit.joint.inference.regressors import (
+    Scaling,
+    Span,
+    bends_of,
+    orthonormal,
+    standardised,
+)
 from pypoly.pursuit.joint.inference.shapes import BENDS
 
 # How the level is shared out. Most goes to a straight effect, for nearly the GLM's power there.
 _STRAIGHT, _BENT, _INTERACTING, _ALONG_RIDGES, _FOUND = 0.87, 0.055, 0.055, 0.015, 0.005
+_REACH = 2.0  # standard deviations; a product with long tails would be judged by a few rows
 _MOST_RIDGES = 3
 _ESTABLISHED = 30.0  # the χ² that a ridge must reach without the variable
 _SEARCHED = 8.0  # degrees of freedom that a search may have used beyond those that it kept
@@ -51,14 +58,19 @@ def variable_test(observed: Observed, columns: Ints) -> Verdict:
     x = observed.sample.x.copy(order="F")
     x[:, columns] -= novel * observed.scaling.spread[columns]
     eta = observed.link(x)
-    start, others, fitted = observed.likelihood(eta), shapes.others(columns), standardised(eta)
+    start = without = observed.likelihood(eta)
+    if shapes.wide:  # the fit's many slopes cannot be refitted, so a few columns take its place
+        more, span = shapes.choose(Scaling.of(observed.sample.y)(observed.sample.y), span, columns)
+        chosen, eta = np.hstack([chosen, more]), np.broadcast_to(eta.mean(axis=0), eta.shape)
+        start = observed.likelihood(eta)
     if not np.array_equal(start.weight, observed.w):
-        span = Span(np.hstack([others, chosen]), start.weight)
+        span = Span(np.hstack([shapes.given(columns), chosen]), start.weight)
+    fitted = standardised(eta)
     null = _Null(span.extended(fitted), start.score, observed.dependence)
     beside = null.span.extended(own)
     found = [
         (_STRAIGHT, null.compare(own, null.span)),
-        (_FOUND, _owed(observed, eta + null.step, start.deviance, df)),
+        (_FOUND, _owed(observed, eta + null.step, without.deviance, df)),
     ]
     for j, column in enumerate(columns):
         if (bends := shapes.bends(column)).size:
@@ -66,11 +78,13 @@ def variable_test(observed: Observed, columns: Ints) -> Verdict:
             alike = bends_of(standardised(own[:, j] - novel[:, j]), BENDS + 1)
             found.append((_BENT, null.compare(bends, beside.extended(alike))))
             break
-    others = np.hstack([np.delete(others, columns[0], axis=1), fitted])
+    others = np.hstack([np.delete(observed.z, columns, axis=1), fitted])
     slopes = _established_slopes(observed, x, span, eta, null.residual)
     for share, multipliers in [(_INTERACTING, others), (_ALONG_RIDGES, slopes)]:
         if multipliers.any():
-            found.append((share, null.compare_products(novel, multipliers, beside)))
+            found.append(
+                (share, null.compare_products(novel, multipliers.clip(-_REACH, _REACH), beside))
+            )
     return _combined(found, df)
 
 
@@ -137,13 +151,18 @@ class _Null:
         features, dependence = orthonormal(span.residual(features), span.weight), self.dependence
         scores = (features[:, :, None] * self.score[:, None]).reshape(len(features), -1)
         total, df, left = scores.sum(axis=0), scores.shape[1], dependence.size - self.span.df
-        if not df or left < 1:
+        if not df or left < features.shape[1] + 0.5:
             return _NONE
-        plain = total @ total * left / dependence.size
+        if dependence.scarce(self.span.df):  # the classical F test
+            share = total @ total / np.sum(self.score**2 / span.weight[:, None])
+            rest = left * self.score.shape[1] - df
+            return _Evidence(share * left, betainc(rest / 2, df / 2, max(1 - share, 0)))
+        taken = self._leverage(features)
+        plain = total @ total * (1 - taken)
         units = dependence.units(scores)
         values, vectors = np.linalg.eigh(units.T @ units)
         root = vectors[:, values > 1e-9] / np.sqrt(values[values > 1e-9])
-        robust = np.sum((total @ root) ** 2) * (1 - self._leverage(features))
+        robust = np.sum((total @ root) ** 2) * (1 - taken)
         shares = np.sum((units @ root) ** 2, axis=1, keepdims=True)
         crowding = dependence.crowding(shares)[0]
         statistic, pvalue = _self_normalised(robust, root.shape[1], crowding)
@@ -165,8 +184,10 @@ class _Null:
     def _leverage(self, features: Floats) -> float:
         """The share of the features' scores that the model's columns have taken from the units."""
         dependence = self.dependence
-        if dependence.independent:
-            return self.span.df / dependence.size
+        if dependence.independent:  # a row's leverage goes roughly with its weight
+            weight = self.span.weight[:, None]
+            each = self.span.df * dependence.singly(weight) ** 2 / weight.sum()
+            return min(np.sum(each * features**2) / features.shape[1], 0.9)
         taken = 0.0
         for columns, inverse in self.span.parts():
             for feature in features.T * np.sqrt(self.span.weight):
