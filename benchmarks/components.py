@@ -12,21 +12,23 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import minimize
 
+from benchmarks.components_data import curved
 from benchmarks.timing import SEED, best_time, duration, peak_memory, table
 from pypoly import load
 from pypoly.components import (
     Pattern,
     expand,
+    full_polynomial,
     full_quadratic,
     make_initial,
     polyfit,
     polynomial_one,
     polypca,
-    procrustes,
 )
 from reference_outputs.exchange import HERE, dataset, reference, run_r
 
 QUARTIC, QUADRATIC = polynomial_one(4), full_quadratic(2)
+least_squares = partial(polypca, method="least_squares")
 EXAMPLES = {
     "5": ({"p": 1, "pattern": QUARTIC, "seed": 54321}, "1, powers_of_one(4), 54321"),
     "6": ({"p": 2, "pattern": QUADRATIC, "random": False}, "2, quadratic_in(2), random = FALSE"),
@@ -45,11 +47,14 @@ c(call / 1000, fit, loss)
 
 def main() -> None:
     polypca(make_initial(100, 4, 2, QUADRATIC).y, QUADRATIC)  # compiles, if need be
+    polypca(curved(100, 6, QUADRATIC, 0, noise=0.3), QUADRATIC)
+    polyfit(np.arange(9.0), np.eye(9), "x1")
     with warnings.catch_warnings(action="ignore"):
         _examples()
         _perfect_fits()
         _real_data()
         _operations()
+        _little_curvature()
         _scaling()
 
 
@@ -96,7 +101,7 @@ def _perfect_fits() -> None:
         perfect, times = 0, []
         for seed in range(1000 * (SEED + 1), 1000 * (SEED + 1) + count):
             if kind == "curved":
-                y = _curved(100, m, pattern, seed)
+                y = curved(100, m, pattern, seed)
             else:
                 y = make_initial(100, m, pattern.n_components, pattern, seed).y
             began = time.perf_counter()
@@ -113,12 +118,12 @@ def _real_data() -> None:
     for case in reference("components")["real_fits"]:
         frame, pattern = dataset(case["data"]).select_dtypes("number"), Pattern(case["pattern"])
         began = time.perf_counter()
-        fit = polypca(frame, pattern, scale=True)
+        fit = least_squares(frame, pattern, scale=True)
         took = time.perf_counter() - began
-        pca = polypca(frame, pattern.monomials[: pattern.n_components], scale=True)
+        pca = least_squares(frame, pattern.monomials[: pattern.n_components], scale=True)
         losses = [f"{loss / case['total'][0]:.4f}" for loss in (pca.loss, *case["loss"], fit.loss)]
         rows.append([case["data"], f"`{pattern}`", *losses, f"{took:.2f} s"])
-    header = ["Data", "Pattern", "PCA", "R, `optimx` (stored)", "`polypca`", "Time"]
+    header = ["Data", "Pattern", "PCA", "R, `optimx` (stored)", "Least squares", "Time"]
     table("Relative loss on standardised data", header, rows)
 
 
@@ -126,41 +131,63 @@ def _operations() -> None:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "fit"
-        for n in 1000, 10_000:
-            y = _curved(n, 10, QUADRATIC, SEED, noise=0.3)
+        for n, noise in (1000, 0.3), (1000, 1.5), (10_000, 0.3):
+            y = curved(n, 10, QUADRATIC, SEED, noise)
             fit = polypca(y, QUADRATIC)
-            calls = (polypca, y, QUADRATIC), (fit.transform, y), (fit.summary,)
-            times = [best_time(partial(*call)) for call in (*calls, (fit.save, path), (load, path))]
-            rows.append([f"{n:,}", *(duration(took) for took in times)])
-    header = ["n", "`polypca`", "`transform`", "`summary`", "`save`", "`load`"]
+            fit.save(path)
+            calls = [
+                partial(polypca, y, QUADRATIC),
+                partial(least_squares, y, QUADRATIC),
+                partial(fit.transform, y),
+                lambda: load(path).bse,  # a fit keeps what it has worked out
+                lambda: load(path).summary(),
+            ]
+            rows.append([f"{n:,}", noise, *(duration(best_time(call)) for call in calls)])
+    header = ["n", "Noise", "Likelihood", "Least squares", "`transform`", "`bse`", "`summary`"]
     table("Noisy quadratic, m = 10, p = 2", header, rows)
+
+
+def _little_curvature() -> None:
+    rows, rng = [], np.random.default_rng([SEED, 1])
+    cases = (
+        (polynomial_one(3), 6),
+        (QUADRATIC, 10),
+        (full_quadratic(3), 20),
+        (full_polynomial(2, 3), 12),
+    )
+    for pattern, m in cases:
+        p = pattern.n_components
+        loadings = rng.normal(size=(len(pattern), m))
+        loadings[p:] *= 0.03
+        y = expand(rng.normal(size=(20_000, p)), pattern) @ loadings
+        y += 0.5 * rng.normal(size=y.shape)
+        times = [best_time(partial(fit, y, pattern)) for fit in (least_squares, polypca)]
+        rows.append([p, pattern.degree, m, *map(duration, times)])
+    header = ["p", "Degree", "m", "Least squares", "Likelihood"]
+    table("20,000 rows with little curvature", header, rows)
 
 
 def _scaling() -> None:
     rows = []
-    for n in 10_000, 100_000, 200_000:
-        code = f"from benchmarks.components import _large_fit; _large_fit({n})"
-        output = subprocess.check_output([sys.executable, "-c", code], cwd=HERE.parent)
-        took, megabytes, variance = json.loads(output)
-        rows.append([f"{n:,}", f"{took:.1f} s", f"{megabytes:.0f} MB", f"{variance:.4f}"])
-    header = ["n", "Time", "Peak memory of the process", "Residual variance (true 0.09)"]
-    table("Noisy quadratic, m = 20, p = 3", header, rows)
+    for n, p in (100_000, 2), (400_000, 2), (100_000, 3):
+        for method in "likelihood", "least_squares":
+            code = f"from benchmarks.components import _large_fit; _large_fit({n}, {p}, {method!r})"
+            output = subprocess.check_output([sys.executable, "-c", code], cwd=HERE.parent)
+            took, megabytes, variance = json.loads(output)
+            figures = f"{took:.1f} s", f"{megabytes:.0f} MB", f"{variance:.4f}"
+            rows.append([f"{n:,}", p, f"`{method}`", *figures])
+    header = ["n", "p", "Method", "Time", "Peak memory", "Residual variance (true 0.09)"]
+    table("Noisy quadratic, m = 20", header, rows)
 
 
-def _large_fit(n: int) -> None:
+def _large_fit(n: int, p: int, method: str) -> None:
     """One fit, in a process of its own."""
-    y = _curved(n, 20, full_quadratic(3), SEED, noise=0.3)
+    y = curved(n, 20, full_quadratic(p), SEED, noise=0.3)
+    polypca(y[:100], full_quadratic(p), method=method, n_starts=4)  # loads the libraries
     began = time.perf_counter()
-    loss = polypca(y, full_quadratic(3)).loss
+    loss = polypca(y, full_quadratic(p), method=method).loss
     took = time.perf_counter() - began
-    print(json.dumps([took, peak_memory() / 1e6, loss / (n * (20 - 3))]))
-
-
-def _curved(n: int, m: int, pattern: Pattern, seed: int, noise: float = 0.0) -> np.ndarray:
-    rng = np.random.default_rng(seed)
-    x = procrustes(rng.normal(size=(n, pattern.n_components))) * np.sqrt(n)
-    y = expand(x, pattern, intercept=True) @ rng.normal(size=(len(pattern) + 1, m))
-    return y + noise * rng.normal(size=y.shape)
+    print(json.dumps([took, peak_memory() / 1e6, loss / (n * (20 - p))]))
 
 
 def _total(y: np.ndarray) -> float:

@@ -31,12 +31,17 @@ def linear() -> None:
         shortfalls = []
         for rng in _streams(100, 1, degree, unique):
             y, x = _one_factor(rng)
-            ours = polypca(y, polynomial_one(degree), unique=unique)
-            shortfalls.append(_r2(polypca(y, "x1", unique=True), x) - _r2(ours, x))
-        within = f"{np.sum(np.array(shortfalls) <= 0.02)}/100"
-        rows.append([degree, unique, within, f"{max(shortfalls):.4f}"])
+            ours = _r2(polypca(y, polynomial_one(degree), unique=unique), x)
+            shortfalls.append([_r2(polypca(y, "x1", unique=u), x) - ours for u in (True, unique)])
+        within, (largest, alike) = (
+            np.sum(np.array(shortfalls)[:, 0] <= 0.02),
+            np.max(shortfalls, axis=0),
+        )
+        rows.append([degree, unique, f"{within}/100", f"{largest:.4f}", f"{alike:.4f}"])
     header = ["Degree", "`unique`", "r² within 0.02 of factor analysis's", "Largest shortfall"]
-    table("One linear factor, n = 300, m = 6", header, rows)
+    table(
+        "One linear factor, n = 300, m = 6", [*header, "From a line with the same `unique`"], rows
+    )
 
 
 def curved() -> None:
@@ -59,8 +64,11 @@ def errors() -> None:
     rows = []
     for pattern, m in CURVES.items():
         for noise, n in (0.03, 300), (0.3, 300), (1, 300), (0.6, 300), (0.6, 1200), (0.6, 4800):
-            runs = 100 if pattern.n_components == 1 and n == 300 else 40
-            draws = [_errors(rng, n, m, pattern, noise) for rng in _streams(runs, 3, n, m)]
+            runs = 100 if pattern.n_components == 1 and n == 300 else 60
+            draws = [
+                _errors(rng, n, m, pattern, noise)
+                for rng in _streams(runs, 3, n, len(pattern), int(100 * noise))
+            ]
             error, loadings, scores = np.mean(draws, axis=0)
             figures = np.sqrt(error), np.sqrt(error * n), loadings, scores
             rows.append([f"`{pattern}`", noise, n, runs, *(f"{figure:.3f}" for figure in figures)])
@@ -85,16 +93,14 @@ def choice() -> None:
     patterns, rows = ["x1", "x1 + x1^2", "x1 + x1^2 + x1^3", "x1 + x2"], []
     for truth in patterns[:2]:
         right = real = 0
-        for rng in _streams(60, 4, len(truth)):
-            y = _one_factor(rng)[0]
-            if truth != "x1":
-                y = latent(
-                    rng, 300, Pattern(truth), bent_loadings(rng, 6, Pattern(truth), BEND), 0.7
-                )[0]
+        for rng in _streams(50, 4, len(truth)):
+            y, bent = _one_factor(rng)[0], Pattern(truth)
+            if bent.degree > 1:
+                y = latent(rng, 300, bent, bent_loadings(rng, 6, bent, BEND), 0.7)[0]
             fit = polypca(y, patterns[1])
             right += fit.cross_validate(patterns).best == truth
             real += "The curvature is real" in str(fit.summary())
-        rows.append([f"`{truth}`", f"{right}/60", f"{real}/60"])
+        rows.append([f"`{truth}`", f"{right}/50", f"{real}/50"])
     header = ["Truth", "`cross_validate` is right", "The summary calls the curvature real"]
     table("Choice among " + ", ".join(f"`{each}`" for each in patterns), header, rows)
 
@@ -103,29 +109,27 @@ def imputation() -> None:
     from sklearn.experimental import enable_iterative_imputer  # noqa: F401
     from sklearn.impute import IterativeImputer, KNNImputer
 
-    rows = {}
-    for name, y in _standardised():
-        sums = np.zeros(7)
-        for rng in _streams(int(np.clip(6000 // y.size, 2, 8)), 5, len(y)):
-            hidden = rng.random(y.shape) < 0.1
-            hidden[hidden.all(axis=1), 0] = False
-            holed = np.where(hidden, np.nan, y)
-            fit = polypca(holed, "x1", unique=True, na_action="keep")
-            best = fit.cross_validate([polynomial_one(degree) for degree in (1, 2, 3, 5)]).best
-            patterns = "x1", best, polynomial_one(3), "x1 + x2", full_quadratic(2)
-            filled = [polypca(holed, p, unique=True, na_action="keep").impute() for p in patterns]
-            filled += [each.fit_transform(holed) for each in (KNNImputer(), IterativeImputer())]
-            sums += [np.sum((each - y) ** 2) for each in filled]
-        rows[name] = [*sums[[1, 2, 5, 6]] / sums[0], *sums[[4, 5, 6]] / sums[3]]
-    ratios = list(rows.values())
-    rows |= {
-        "**geometric mean**": np.exp(np.log(ratios).mean(axis=0)),
-        "**largest**": np.max(ratios, axis=0),
-    }
-    peers = ["`KNNImputer`", "`IterativeImputer`"]
-    header = ["Data", "p = 1, chosen degree", "cubic", *peers, "p = 2, quadratic", *peers]
-    cells = ([name, *(f"{ratio:.2f}" for ratio in row)] for name, row in rows.items())
-    table("MSE of 10% hidden cells, over factor analysis's with p components", header, cells)
+    for p, degrees in (1, (1, 2, 3, 5)), (2, (1, 2, 3)):
+        patterns, rows = [full_polynomial(p, degree) for degree in degrees], {}
+        for name, y in _standardised():
+            sums = np.zeros(len(patterns) + 3)
+            for rng in _streams(int(np.clip(4000 // y.size, 2, 6)), 5, len(y)):
+                hidden = rng.random(y.shape) < 0.1
+                hidden[hidden.all(axis=1), 0] = False
+                holed = np.where(hidden, np.nan, y)
+                fits = [polypca(holed, each, unique=True, na_action="keep") for each in patterns]
+                fits.append(fits[patterns.index(fits[0].cross_validate(patterns).best)])
+                filled = [fit.impute() for fit in fits]
+                filled += [each.fit_transform(holed) for each in (KNNImputer(), IterativeImputer())]
+                sums += [np.sum((each - y) ** 2) for each in filled]
+            rows[name] = sums[1:] / sums[0]
+        ratios = list(rows.values())
+        rows["**geometric mean**"] = np.exp(np.log(ratios).mean(axis=0))
+        rows["**largest**"] = np.max(ratios, axis=0)
+        header = ["Data", *(f"Degree {degree}" for degree in degrees[1:]), "`cross_validate`'s"]
+        cells = ([name, *(f"{ratio:.2f}" for ratio in row)] for name, row in rows.items())
+        title = f"MSE of 10% hidden cells over linear factor analysis's, p = {p}"
+        table(title, [*header, "`KNNImputer`", "`IterativeImputer`"], cells)
 
 
 def stability() -> None:

@@ -15,13 +15,14 @@ from pypoly.components.basis import Basis, basis_of
 from pypoly.components.linalg import polar
 
 _MOST_PRODUCTS = 250
+_QUICK_UNKNOWNS = 150  # when the test cannot tell, least squares is tried only if it is quick
 _ROWS = 400
 _DEPENDENT = 1e-7
 
 
 def may_be_exact(y: Floats, basis: Basis) -> bool:
-    """False if the pattern cannot fit `y` perfectly, or if it could fit any such few rows."""
-    (n, m), (q, p) = y.shape, basis.powers.shape
+    """Whether to look for a perfect fit. One to very few rows would mean nothing."""
+    (n, m), q = y.shape, len(basis.powers)
     rows = y[:: -(-n // max(_ROWS, 2 * q))]
     left, values, _ = polar(rows - rows.mean(axis=0))
     rank = int(np.count_nonzero(values > _DEPENDENT * values[0]))
@@ -29,14 +30,20 @@ def may_be_exact(y: Floats, basis: Basis) -> bool:
         return False
     if basis.linear:
         return True
-    if (n - q) * m <= (n - p - 1) * p:  # no fewer unknowns than cells
+    if is_saturated(y, basis):
         return False
     products, most = _products(basis, rank)
     if products is None or len(rows) <= most:
-        return True
+        return min(m, q) * q <= _QUICK_UNKNOWNS
     terms = products.at(left[:, :rank] * math.sqrt(len(rows)))
     values = polar(terms / np.linalg.norm(terms, axis=1, keepdims=True)).values
     return bool(values[most] < _DEPENDENT * values[0])
+
+
+def is_saturated(y: Floats, basis: Basis) -> bool:
+    """Whether least squares has no fewer unknowns than `y` has cells."""
+    (n, m), (q, p) = y.shape, basis.powers.shape
+    return (n - q) * m <= (n - p - 1) * p
 
 
 @functools.lru_cache(maxsize=32)

@@ -11,13 +11,13 @@ import numpy as np
 
 from pypoly._core.parallel import run_jobs
 from pypoly._core.types import Floats, Ints
-from pypoly.components.basis import basis_of
+from pypoly.components.basis import Basis, basis_of
 from pypoly.components.least_squares import solver
 from pypoly.components.least_squares.descent import Problem
 from pypoly.components.least_squares.search import Plan
 from pypoly.components.least_squares.starts import Starts
 from pypoly.components.likelihood.ascent import Point, ascend, evaluate, quasi_newton
-from pypoly.components.likelihood.exact import may_be_exact
+from pypoly.components.likelihood.exact import is_saturated, may_be_exact
 from pypoly.components.likelihood.linear import fit_linear
 from pypoly.components.likelihood.posterior import LEAST_NOISE, Cells, Surface
 from pypoly.components.likelihood.priors import Prior, Task, first_prior
@@ -48,17 +48,22 @@ class Optimum(NamedTuple):
 def fit(task: Task, plan: Plan) -> Optimum:
     """Maximise the likelihood, with the priors of a curved pattern."""
     cells = task.cells
-    exact = _exact(task, plan)
-    if exact is not None and len(exact.means) == len(cells.y) and (cells.weights == 1).all():
+    plain = bool(cells.seen.all() and (cells.weights == 1).all())
+    exact = _exact(task, plan, may_be_exact)
+    if exact is not None and plain:
         return exact
     if exact is not None:
-        point = polish(task, exact.surface, exact.prior)
+        point = polish(task, exact.surface.floored(), exact.prior)
     elif task.basis.linear:
         given = None if plan.start is None else _regressed(task, cells.y, plan.start).noise
         point = fit_linear(task, given)
     else:
         point = _race(task, plan)
     surface = point.surface
+    if plain and surface.noise.max() < 2 * LEAST_NOISE:  # the quick test can miss a perfect fit
+        near = replace(plan, start=point.found.means, n_starts=1)
+        if exact := _exact(task, near, lambda y, basis: not is_saturated(y, basis)):
+            return exact
     if surface.heavy:  # from scratch, as a new row's trust is found
         point = evaluate(task, surface, point.prior)._replace(converged=point.converged)
     return Optimum(surface, point.prior, point.found.means, point.converged)
@@ -69,13 +74,13 @@ def polish(task: Task, surface: Surface, prior: Prior, tolerance: float = _TOLER
     return ascend(task, evaluate(task, surface, prior), _ROUNDS, _STEPS, tolerance)
 
 
-def _exact(task: Task, plan: Plan) -> Optimum | None:
+def _exact(task: Task, plan: Plan, worth_trying: Callable[[Floats, Basis], bool]) -> Optimum | None:
     """The least-squares fit to the complete rows, if it is perfect."""
     cells, basis = task.cells, task.basis
     usable = cells.seen.all(axis=1) & (cells.weights > 0)
     y = cells.y if usable.all() else cells.y[usable]
     (n, m), (q, p) = y.shape, basis.powers.shape
-    if task.ridge.any() or n <= q or not may_be_exact(y, basis):
+    if task.ridge.any() or n <= q or not worth_trying(y, basis):
         return None
     start = None if plan.start is None else plan.start[usable]
     found = solver.solve(y / math.sqrt(m), basis.powers, replace(plan, start=start), 0.0, False)
@@ -83,8 +88,6 @@ def _exact(task: Task, plan: Plan) -> Optimum | None:
     if noise > LEAST_NOISE:
         return None
     surface = Surface(basis, found.fit.coef * math.sqrt(m), np.full(m, noise), np.zeros((m, q, q)))
-    if n < len(cells.y) or (cells.weights != 1).any():
-        surface = surface.floored()
     return Optimum(surface, first_prior(basis), found.fit.x, found.converged, exact=True)
 
 
