@@ -9,6 +9,7 @@ from benchmarks.timing import SEED, problem, race, ratio_table
 from pypoly import ppr
 
 FITS = [  # smoother, rows, columns, whether tied
+    ("supsmu", 500, 1, False),
     ("supsmu", 500, 2, False),
     ("supsmu", 500, 5, False),
     ("supsmu", 500, 4, True),
