@@ -48,7 +48,7 @@ class _Extras:
             chosen = observed.shapes.predicting(columns, np.concatenate(variables))[0]
             self.fixed = np.hstack([self.fixed, chosen])
         # Among very many predictors the lines are penalised, and so these need their own.
-        self.lines = np.concatenate(variables) if variables and observed.shapes.wide else []
+        self.lines = [j for columns in variables for j in columns if observed.ridge]
         crossed = [columns[:_MOST_CROSSED] for columns in variables]
         self.pairs = list(product(*crossed)) if len(crossed) == 2 else []
         self.scaling = Scaling.of(self._raw(z, slice(None)))
