@@ -159,7 +159,7 @@ def trial(study: Study, d: pd.DataFrame, fit: Any) -> dict[str, Any]:
     held = study.margins(d, limits.index).between(limits["lower"], limits["upper"])
     found |= {f"margin {name}": value for name, value in held.items()}
     for name in ("curve", "line", "near") if study.signal else ("line",):
-        frame = fit.effect(name).frame
+        frame = fit.effect(name, values=np.linspace(*d[name].quantile([0.01, 0.99]), 12)).frame
         truth = pd.Series(study.along(d, name, frame[name]))
         for kind, summary in [("mean_ci", np.mean), ("simultaneous", np.all)]:
             inside = truth.between(frame[f"{kind}_lower"], frame[f"{kind}_upper"])
@@ -173,7 +173,7 @@ def simulate(study: Study, runs: int = RUNS) -> pd.DataFrame:
     return pd.DataFrame([trial(study, d, study.fit(d)) for d in samples], dtype=float)
 
 
-def test_row(study: Study, runs: pd.DataFrame) -> list[str]:
+def level_row(study: Study, runs: pd.DataFrame) -> list[str]:
     nulls = runs[NULLS + ([] if study.signal else ["curve", "line"])]
     rejected, ours, glm = (nulls < 0.05).mean(), *(runs[["line", "glm"]] < 0.05).mean()
     power = [f"{ours:.3f}", f"{glm:.3f}", f"{ours / glm:.2f}"] if study.signal else [""] * 3
@@ -191,8 +191,11 @@ def coverage_row(runs: pd.DataFrame) -> list[str]:
 
 
 def studies() -> None:
-    results = {study: simulate(study) for study in STUDIES}
-    rows = [[study, *test_row(study, runs)] for study, runs in results.items()]
+    report({study: simulate(study) for study in STUDIES})
+
+
+def report(results: dict[Study, pd.DataFrame]) -> None:
+    rows = [[study, *level_row(study, runs)] for study, runs in results.items()]
     rows.append(["Target", "0.07", "", "0.005", "", "", "0.85"])
     headers = ["Nulls at 5%", "The worst", "Nulls at 0.1%", "Power", "The GLM's", "Ratio"]
     table(f"anova(): shares rejected in {RUNS} runs", ["Simulation", *headers], rows)
