@@ -57,19 +57,15 @@ class _Extras:
         return self.scaling(self._raw(z, rows))
 
     def steepness(self, z: Floats, weight: Floats) -> Floats:
-        """The cross-products of the bends' slopes, beyond their mean.
+        """The cross-products of the bends' slopes, beyond those of their straight parts.
 
         Where a skewed variable's values crowd, a bend is steep, and would swamp any average slope.
         """
         blocks = []
         for j, knots in self.knots.items():
             step = 1e-3 * np.diff(knots).min()
-            slopes = (bends_at(z[:, j] + step, knots) - bends_at(z[:, j] - step, knots)) / (
-                2 * step
-            )
-            slopes -= np.linalg.lstsq(np.c_[np.ones(len(z)), z[:, j]], bends_at(z[:, j], knots))[0][
-                1
-            ]
+            below, at, above = (bends_at(z[:, j] + move, knots) for move in (-step, 0, step))
+            slopes = (above - below) / (2 * step) - z[:, j] @ at / len(z)
             blocks.append(slopes.T @ (slopes * weight[:, None]))
         others = len(self.pairs) + len(self.lines) + self.fixed.shape[1]
         spread = self.scaling.spread
@@ -148,9 +144,8 @@ class _Larger:
         weight = observed.full.weight
         own = white.free(extras(observed.z, slice(None)) * white.root)
         self.ridge = _RIDGE * weight.sum()
-        penalty = np.kron(
-            _STEEPNESS * extras.steepness(observed.z, weight), np.eye(len(white.basis))
-        )
+        steepness = extras.steepness(observed.z, weight)
+        penalty = _STEEPNESS * np.kron(steepness, np.eye(len(white.basis)))
         cross = white.cross(shared.block, own)
         follow, identity = shared.inverse @ cross, np.eye(len(penalty))
         left = white.cross(own, own) - cross.T @ follow

@@ -82,9 +82,7 @@ def variable_test(observed: Observed, columns: Ints) -> Verdict:
     slopes = _established_slopes(observed, x, span, eta, null.residual)
     for share, multipliers in [(_INTERACTING, others), (_ALONG_RIDGES, slopes)]:
         if multipliers.any():
-            found.append(
-                (share, null.compare_products(novel, multipliers.clip(-_REACH, _REACH), beside))
-            )
+            found.append((share, null.compare_products(novel, multipliers, beside)))
     return _combined(found, df)
 
 
@@ -174,6 +172,7 @@ class _Null:
     def compare_products(self, novel: Floats, multipliers: Floats, span: Span) -> _Evidence:
         """The test of the most promising product of a column of each, allowing for the choice."""
         weight, score = self.span.weight[:, None], self.score
+        multipliers = multipliers.clip(-_REACH, _REACH)
         noise = np.sum(self.dependence.singly(score) ** 2, axis=1, keepdims=True) + weight
         variance = (novel**2 * noise).T @ multipliers**2
         promise = sum(((novel * each[:, None]).T @ multipliers) ** 2 for each in score.T)
