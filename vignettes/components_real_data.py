@@ -1,98 +1,87 @@
 # %% [markdown]
-# # Polynomial components and unique factors on real data
+# # A curved trait in real data
 #
-# Linear PCA passes a line or a plane through the data. Polynomial components let it bend, so
-# that fewer scores can describe a row. The data are R's `USArrests` (McNeil, 1977) and `mtcars`
+# Do four daily measurements reflect one thing, "smog weather", and do they follow it in straight
+# lines? We choose a pattern, fit it, read the loadings, and fill the gaps. The data are R's
+# `airquality` (New York, 1973; Chambers, Cleveland, Kleiner and Tukey, 1983) and `mtcars`
 # (Henderson and Velleman, 1981).
 
 # %%
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 
-from pypoly import full_polynomial, polynomial_one, polypca
+from pypoly import polypca
 
 DATA = Path(__file__).parent / "data"
-arrests = pd.read_csv(DATA / "USArrests.csv", index_col=0)
-cars = pd.read_csv(DATA / "mtcars.csv", index_col=0)
+air = pd.read_csv(DATA / "airquality.csv")[["Ozone", "Solar.R", "Wind", "Temp"]]
+print(air.isna().sum())
 
 # %% [markdown]
-# ## One curved component
+# ## Choose the pattern
 #
-# The variables have different units, so we standardise them. The summary sets each variable's
-# fit beside what one linear component gives it. A single start bends the first principal
-# component to the nearest optimum; the next section shows what a wider search does.
+# The variables have different units and are not equally reliable, so we standardise them and give
+# each its own noise. A quarter of the days lack a value; `na_action="keep"` uses what they have.
+#
+# A longer curve always comes nearer to the rows. The fair test is whether it predicts a cell that
+# it has not seen, from the rest of the row. A second linear component is in the list because a
+# curve can stand in for one.
 
 # %%
-fit = polypca("~ mpg + disp + wt", cars, pattern=polynomial_one(2), scale=True, n_starts=1)
+options = {"scale": True, "unique": True, "na_action": "keep"}
+line = polypca(air, "x1", **options)
+choice = line.cross_validate(["x1", "x1 + x1^2", "x1 + x1^2 + x1^3", "x1 + x2"])
+print(choice)
+
+# %% [markdown]
+# The quadratic has about 4% less error than the line. A cubic adds nothing, and neither does a
+# second component. With 153 days that gain is only one or two standard errors, and the summary
+# does not call it proven.
+#
+# ## Fit it, and read the loadings
+
+# %%
+fit = polypca(air, choice.best, **options)
 print(fit.summary())
 fit.plot()
 
 # %% [markdown]
-# The scores keep the data's labels. `transform` scores a new row by finding its nearest point
-# on the curve, and `inverse_transform` gives that point in the data's units.
-
-# %%
-print(fit.scores["x1"].sort_values().iloc[[0, 1, -2, -1]])
-new = pd.DataFrame({"mpg": 25, "disp": 150, "wt": 2.8}, index=["new car"])
-print(fit.inverse_transform(fit.transform(new)).round(1))
-
-# %% [markdown]
-# ## How much bending is real?
+# High scores are hot, still days with much ozone. The loadings on `x1^2` are the bends: ozone
+# rises ever faster, while temperature levels off. The other two are within about a standard error
+# of straight, and sunshine is mostly noise, with a uniqueness of 0.85.
 #
-# A higher degree fits better, but beware: each row chooses its own score, so a curve that winds
-# through the cloud comes near to every point without describing anything. New rows are near it
-# too, so holding rows out does not expose it. Look at the curve.
-
-# %%
-figure, panels = plt.subplots(1, 3, figsize=(10, 3.4), sharey=True, layout="constrained")
-for degree, axes in enumerate(panels, 1):
-    fit = polypca(arrests, polynomial_one(degree), scale=True)
-    grid = np.linspace(fit.scores["x1"].min(), fit.scores["x1"].max(), 200)
-    curve = fit.inverse_transform(pd.DataFrame({"x1": grid}))
-    axes.scatter(arrests["Assault"], arrests["UrbanPop"], s=14, color="0.45")
-    axes.plot(curve["Assault"], curve["UrbanPop"], color="C3")
-    axes.set(title=f"degree {degree}: R² = {fit.rsquared:.2f}", xlabel="Assault")
-panels[0].set_ylabel("UrbanPop")
-
-# %% [markdown]
-# These data have two dimensions, crime and urban population, and the curve doubles back to cover
-# both. Two linear components say it more simply:
-
-# %%
-print(polypca(arrests, full_polynomial(2, 1), scale=True))
-
-# %% [markdown]
-# The loss has many local minima, so `polypca` tries several starts. If another seed gives a
-# very different loss, raise `n_starts`. A small `ridge` holds the loadings down, at a price.
-
-# %%
-for options in {"n_starts": 1}, {}, {"seed": 1}, {"ridge": 1e-3}:
-    fit = polypca(arrests, polynomial_one(3), scale=True, **options)
-    print(f"{options!s:18} loss {fit.loss:.2f}")
-
-# %% [markdown]
-# ## Unique factors
+# Read the held-out R², and not the plain one. A day's score is worked out from its own ozone, so
+# the points hug that curve more closely than any prediction could.
 #
-# Components treat all variables as equally noisy. With `unique=True` each variable has a factor
-# of its own, whose variance is its uniqueness, and the components explain only what the
-# variables share. With a linear pattern this is matrix decomposition factor analysis.
+# The standard errors lean on the model. The bootstrap does not; use 200 refits or more in earnest.
 
 # %%
-patterns = {"one linear factor": "x1", "one quadratic factor": "x1 + x1^2"}
-fits = {name: polypca(cars, text, scale=True, unique=True) for name, text in patterns.items()}
-uniquenesses = pd.DataFrame({name: fit.uniquenesses for name, fit in fits.items()})
-print(uniquenesses.round(2))
-uniquenesses.plot.barh(xlabel="unique share of the variance", figsize=(6, 4.5))
+print(fit.bootstrap(40).conf_int().xs("x1^2", level="monomial").round(2))
 
 # %% [markdown]
-# Read the uniquenesses, and be wary of the scores. As in any factor analysis, many sets of
-# scores fit equally well. That freedom also lets x1² act much as a second factor would, so the
-# fall in uniqueness is not by itself evidence of a curve:
+# ## Fill the gaps
+#
+# The line predicts a negative concentration on a cold, windy day. The curve does not.
+# Days without an ozone reading also get less certain scores.
 
 # %%
-two_factors = polypca(cars, "x1 + x2", scale=True, unique=True)
-print(f"quadratic: {fits['one quadratic factor'].loss:.4f}; two linear: {two_factors.loss:.4f}")
+missing = air["Ozone"].isna()
+filled = pd.DataFrame({"line": line.impute()["Ozone"], "curve": fit.impute()["Ozone"]})
+print(filled[missing].describe().round(1))
+print(fit.scores_se["x1"].groupby(missing.rename("ozone is missing")).mean().round(2))
+
+# %% [markdown]
+# ## When a curve is a second factor in disguise
+#
+# For the cars a curve beats one linear factor. But two linear factors do at least as well. With 32
+# rows the two cannot be told apart, so `best` names the one with fewer components, and the choice
+# is ours. The factors are easier to read: one is for size and gearing, and one for power.
+
+# %%
+cars = pd.read_csv(DATA / "mtcars.csv", index_col=0)
+two = polypca(cars, "x1 + x2", scale=True, unique=True, rotation="varimax")
+print(two.cross_validate(["x1", "x1 + x1^2", "x1 + x2"]))
+print(two.std_loadings.round(2))
+two.plot("biplot")
 plt.show()

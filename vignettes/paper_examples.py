@@ -37,8 +37,9 @@ print(f"BFGS: loss {at_the_end:.3g} after {literal.nfev:,} evaluations")
 print(at_the_end.summary())
 
 # %% [markdown]
-# `polypca` uses the structure of the problem, and reaches the perfect fit. A low loss is not
-# enough to recover the scores: the plot shows where BFGS left them.
+# `polypca` uses the structure of the problem, and reaches the perfect fit. (Without noise, its
+# default likelihood fit is the paper's; `method="least_squares"` asks for that on any data.) A low
+# loss is not enough to recover the scores: the plot shows where BFGS left them.
 
 # %%
 fit = polypca(ini.y, pattern)

@@ -12,7 +12,7 @@ from pypoly.components.symmetry import Symmetry, symmetry_of
 
 
 @dataclass(frozen=True, eq=False)
-class Basis:
+class PatternBasis:
     """The q terms in p components with the exponents `powers`.
 
     A squared distance to the surface is a polynomial in the scores. Its terms, with all that
@@ -139,7 +139,7 @@ class Basis:
         return points, np.asarray(np.linalg.pinv(self.at(points)), float)
 
 
-def basis_of(powers: Ints) -> Basis:
+def basis_of(powers: Ints) -> PatternBasis:
     """The basis with these exponents, whose tables are worked out once."""
     return _cached(tuple(_tuples(powers)))
 
@@ -150,8 +150,8 @@ def _lowered(exponents: tuple[int, ...], a: int) -> tuple[int, ...]:
 
 
 @functools.lru_cache(maxsize=32)
-def _cached(rows: tuple[tuple[int, ...], ...]) -> Basis:
-    return Basis(_frozen(np.array(rows)))
+def _cached(rows: tuple[tuple[int, ...], ...]) -> PatternBasis:
+    return PatternBasis(_frozen(np.array(rows)))
 
 
 def _frozen(powers: Ints) -> Ints:

@@ -8,10 +8,10 @@ import numpy as np
 
 from pypoly._core.types import Floats, Ints
 from pypoly.components import rotation
-from pypoly.components.basis import Basis, basis_of
+from pypoly.components.basis import PatternBasis, basis_of
 from pypoly.components.least_squares.solver import ridge_weights
 from pypoly.components.likelihood.posterior import TAIL_DF, Cells, Surface, expect
-from pypoly.components.likelihood.priors import Task
+from pypoly.components.likelihood.priors import SurfaceTask
 from pypoly.errors import DataError
 from pypoly.io.schema import record
 
@@ -48,7 +48,7 @@ class LatentModel:
             raise DataError("the parts of this polynomial component model do not fit together")
 
     @property
-    def basis(self) -> Basis:
+    def basis(self) -> PatternBasis:
         return basis_of(self.powers)
 
     @cached_property
@@ -86,7 +86,7 @@ class LatentModel:
         return self.basis.rewritten(coef, turn @ np.linalg.inv(self.turn))
 
 
-def task_of(cells: Cells, powers: Ints, unique: bool, ridge: float) -> Task:
+def task_of(cells: Cells, powers: Ints, unique: bool, ridge: float) -> SurfaceTask:
     """The fit of the terms `powers` to `cells`."""
     penalty = ridge * ridge_weights(powers) if ridge else np.zeros(len(powers))
-    return Task(cells, basis_of(powers), unique, penalty)
+    return SurfaceTask(cells, basis_of(powers), unique, penalty)

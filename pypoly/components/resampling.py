@@ -17,7 +17,7 @@ from pypoly.components.likelihood import search
 from pypoly.components.likelihood.linear import fit_linear
 from pypoly.components.likelihood.posterior import Surface
 from pypoly.components.likelihood.prediction import held_out_errors
-from pypoly.components.likelihood.priors import Prior, Task
+from pypoly.components.likelihood.priors import SurfacePrior, SurfaceTask
 from pypoly.components.paper.patterns import Pattern, as_pattern, exponents
 from pypoly.errors import DataError
 
@@ -48,7 +48,13 @@ class PatternChoice:
 
 
 def cross_validate(
-    task: Task, ridge: float, patterns: Any, folds: Any, seed: Any, n_jobs: Any, progress: Any
+    task: SurfaceTask,
+    ridge: float,
+    patterns: Any,
+    folds: Any,
+    seed: Any,
+    n_jobs: Any,
+    progress: Any,
 ) -> PatternChoice:
     """Fit each pattern without a fold of the rows, and predict each of its cells from the rest."""
     given = [patterns] if isinstance(patterns, str | Pattern) else patterns
@@ -131,9 +137,9 @@ class LoadingsBootstrap:
 
 
 def bootstrap(
-    task: Task,
+    task: SurfaceTask,
     surface: Surface,
-    prior: Prior,
+    prior: SurfacePrior,
     report: Callable[[Floats], Floats],
     n_boot: Any,
     seed: Any,

@@ -23,7 +23,7 @@ from pypoly.components.least_squares.unique import precision_weights
 from pypoly.components.likelihood.posterior import TAIL_DF
 from pypoly.components.likelihood.prediction import expected_cells, score_moments
 from pypoly.components.paper.patterns import Pattern, exponents
-from pypoly.components.tables import Estimates, sums_of_squares
+from pypoly.components.tables import LabelledCoef, sums_of_squares
 from pypoly.data import ModelData, array_design
 from pypoly.errors import DataError, UnavailableError
 from pypoly.io import container
@@ -440,10 +440,10 @@ class PolyPCAResults:
         return self.standard_scores / math.sqrt(self.nobs)
 
     @property
-    def _estimates(self) -> Estimates:
+    def _estimates(self) -> LabelledCoef:
         coef = unit_coef(self.standard_coef, self._powers, self.nobs)
         names, labelled = pd.Index(self.data.design.x_names), self.data.labelled
-        return Estimates(
+        return LabelledCoef(
             self.pattern, self._powers, coef, self.unique_sizes, self.nobs, names, labelled
         )
 

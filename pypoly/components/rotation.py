@@ -3,7 +3,7 @@
 import numpy as np
 
 from pypoly._core.types import Floats, Ints
-from pypoly.components.basis import Basis, basis_of
+from pypoly.components.basis import PatternBasis, basis_of
 from pypoly.components.linalg import polar
 
 ROTATIONS = ("varimax", "oblimin")
@@ -16,7 +16,7 @@ def allows_rotation(powers: Ints) -> bool:
     return powers.shape[1] > 1 and basis.symmetry.rotates and 1 in basis.degrees
 
 
-def conventional(basis: Basis, x: Floats, coef: Floats, rotation: str | None) -> Floats:
+def conventional(basis: PatternBasis, x: Floats, coef: Floats, rotation: str | None) -> Floats:
     """The map T for which ``x @ T`` are the scores to report, given their coefficients."""
     turn = basis.symmetry.orientation(x, coef)
     if rotation is None:
@@ -27,7 +27,9 @@ def conventional(basis: Basis, x: Floats, coef: Floats, rotation: str | None) ->
     return (turn * np.where(largest < 0, -1, 1))[:, np.argsort(-np.sum(loadings**2, axis=1))]
 
 
-def matched(basis: Basis, coef: Floats, rotation: str | None, near: Floats, like: Floats) -> Floats:
+def matched(
+    basis: PatternBasis, coef: Floats, rotation: str | None, near: Floats, like: Floats
+) -> Floats:
     """The conventional map for a refit, in the order and signs of the fit's.
 
     The fit has the coefficients `like` and the map `near`.
@@ -47,13 +49,13 @@ def matched(basis: Basis, coef: Floats, rotation: str | None, near: Floats, like
     return turn[:, order] * np.where(agreement[places, order] < 0, -1, 1)
 
 
-def _linear(basis: Basis, coef: Floats) -> Floats:
+def _linear(basis: PatternBasis, coef: Floats) -> Floats:
     """The p × m coefficients of the components themselves, on a scale of 1."""
     linear = basis.powers[basis.degrees == 1].T @ coef[basis.degrees == 1]
     return linear / (np.abs(linear).max(initial=0.0) or 1.0)
 
 
-def _rotated(basis: Basis, coef: Floats, rotation: str, turn: Floats) -> Floats:
+def _rotated(basis: PatternBasis, coef: Floats, rotation: str, turn: Floats) -> Floats:
     loadings = _linear(basis, coef).T
     return _varimax(loadings, turn) if rotation == "varimax" else _oblimin(loadings, turn)
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Estimates:
+class LabelledCoef:
     """Coefficients (terms × variables) for scores with X′X = I, and the diagonal of any D."""
 
     pattern: Pattern

@@ -21,7 +21,7 @@ _LEAST_DAMPING, _MOST_DAMPING = 1e-15, 1e6
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class ScoreProblem:
     """Data with a total sum of squares of about 1 per row, and the model to fit to them."""
 
     y: Floats
@@ -38,7 +38,7 @@ class Problem:
         scores = orthogonal(x) if self.constrained else self.symmetry.normalise(x)
         return None if scores is None else regress(scores, self.y, self.powers, self.penalty)
 
-    def on(self, y: Floats) -> "Problem":
+    def on(self, y: Floats) -> "ScoreProblem":
         """The same model for other data."""
         return replace(self, y=np.ascontiguousarray(y))
 
@@ -56,7 +56,7 @@ def is_perfect(fit: Regression) -> bool:
     return fit.loss <= PERFECT * len(fit.x)
 
 
-def descend(problem: Problem, state: State, steps: int, tolerance: float) -> State:
+def descend(problem: ScoreProblem, state: State, steps: int, tolerance: float) -> State:
     """Try up to `steps` steps, until one promises less than the fraction `tolerance` of the loss.
 
     Gauss–Newton steps go first. Where they crawl, the residuals are large enough for the surface's
@@ -88,7 +88,7 @@ def descend(problem: Problem, state: State, steps: int, tolerance: float) -> Sta
 class _LocalModel:
     """The quadratic model of the loss at one fit, to be solved for any damping."""
 
-    def __init__(self, problem: Problem, fit: Regression) -> None:
+    def __init__(self, problem: ScoreProblem, fit: Regression) -> None:
         n, p = fit.x.shape
         self.x, self.powers = fit.x, problem.powers
         self.whitener = np.ascontiguousarray(fit.whitener)

@@ -11,7 +11,7 @@ import numpy as np
 
 from pypoly._core.parallel import run_jobs
 from pypoly._core.types import Floats
-from pypoly.components.least_squares.descent import Problem, State, descend, is_perfect
+from pypoly.components.least_squares.descent import ScoreProblem, State, descend, is_perfect
 from pypoly.components.least_squares.projection import project
 from pypoly.components.least_squares.regression import Regression, surface
 
@@ -43,7 +43,7 @@ SETTLE = POLISH._replace(rounds=16, steps=6, tolerance=1e-9, stall=1e-4, stall_c
 class Candidate(NamedTuple):
     """A fit, with the form of the problem that it solves."""
 
-    problem: Problem
+    problem: ScoreProblem
     fit: Regression
     converged: bool
 
@@ -57,7 +57,7 @@ class Candidate(NamedTuple):
         return _excursion(self.problem, self.fit) > _MOST_EXCURSION
 
 
-def refine(problem: Problem, x: Floats, effort: Effort) -> Candidate | None:
+def refine(problem: ScoreProblem, x: Floats, effort: Effort) -> Candidate | None:
     """Improve the scores `x`; None if they or their terms are rank-deficient."""
     fit = problem.at(x)
     if fit is None:
@@ -87,7 +87,7 @@ def constrain(candidate: Candidate, effort: Effort) -> Candidate | None:
     return None if x is None else refine(replace(problem, constrained=True), x, effort)
 
 
-def reproject(problem: Problem, fit: Regression, effort: Effort) -> Regression:
+def reproject(problem: ScoreProblem, fit: Regression, effort: Effort) -> Regression:
     """Move rows to their nearest points on the surface, if the whole fit gains by it."""
     n = len(fit.x)
     rows: slice | np.ndarray = slice(None)
@@ -111,7 +111,7 @@ def _rounds(effort: Effort) -> Iterable[int]:
     return run_jobs(int, rounds, label="polypca, all rows", n_jobs=1, progress=effort.progress)
 
 
-def _excursion(problem: Problem, fit: Regression) -> float:
+def _excursion(problem: ScoreProblem, fit: Regression) -> float:
     """How far the surface strays between the scores, in radii of the data."""
     x = fit.x[:: len(fit.x) // 200 + 1]
     ends = fit.x[np.concatenate([fit.x.argmin(axis=0), fit.x.argmax(axis=0)])]

@@ -8,7 +8,7 @@ import numpy as np
 
 from pypoly._core.parallel import run_jobs
 from pypoly._core.types import Floats, Ints
-from pypoly.components.least_squares.descent import Problem, is_perfect
+from pypoly.components.least_squares.descent import ScoreProblem, is_perfect
 from pypoly.components.least_squares.projection import project
 from pypoly.components.least_squares.refine import (
     POLISH,
@@ -46,7 +46,7 @@ class Plan:
     progress: bool | None = None
 
 
-def search(problem: Problem, plan: Plan) -> Candidate | None:
+def search(problem: ScoreProblem, plan: Plan) -> Candidate | None:
     """The preferred local optimum, or None if every start was rank-deficient."""
     n, size = len(problem.y), max(_SAMPLE_ROWS, _ROWS_PER_TERM * len(problem.powers))
     if n <= 1.5 * size:
@@ -71,7 +71,9 @@ def search(problem: Problem, plan: Plan) -> Candidate | None:
     return _preferred(finalists)
 
 
-def _screen(problem: Problem, plan: Plan, given: Floats | None, whole: bool) -> list[Candidate]:
+def _screen(
+    problem: ScoreProblem, plan: Plan, given: Floats | None, whole: bool
+) -> list[Candidate]:
     """Take each start part of the way, and stop at the first perfect fit."""
     starts = Starts(problem, plan.seed, given)
     count, done = plan.n_starts or (_STARTS if given is None else 1), False
@@ -150,12 +152,12 @@ def _polish(candidate: Candidate) -> Candidate | None:
     return refine(candidate.problem, candidate.fit.x, POLISH)
 
 
-def _settle(problem: Problem, x: Floats, effort: Effort) -> Candidate | None:
+def _settle(problem: ScoreProblem, x: Floats, effort: Effort) -> Candidate | None:
     candidate = refine(problem, x, effort)
     return candidate and constrain(candidate, effort)
 
 
-def _extend(problem: Problem, candidate: Candidate) -> Floats:
+def _extend(problem: ScoreProblem, candidate: Candidate) -> Floats:
     """Carry a fit over to more rows: their scores."""
     fit = candidate.fit
     x = project(problem.y, fit.coef, problem.powers, fit.x, _EXTENSION_TRIES, SCREEN.precision)
@@ -167,7 +169,7 @@ def _extend(problem: Problem, candidate: Candidate) -> Floats:
     )
 
 
-def _sampling_order(problem: Problem, seed: int) -> Ints:
+def _sampling_order(problem: ScoreProblem, seed: int) -> Ints:
     """The rows in random order, after a few far-flung ones that keep a sample's terms apart."""
     y = problem.y
     squares = np.einsum("ij,ij->i", y, y)

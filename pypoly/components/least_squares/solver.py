@@ -7,7 +7,7 @@ import numpy as np
 
 from pypoly._core.types import Floats, Ints
 from pypoly.components.least_squares import unique
-from pypoly.components.least_squares.descent import Problem
+from pypoly.components.least_squares.descent import ScoreProblem
 from pypoly.components.least_squares.refine import Candidate
 from pypoly.components.least_squares.regression import Regression, regress
 from pypoly.components.least_squares.search import Plan, search
@@ -34,7 +34,7 @@ def solve(y: Floats, powers: Ints, plan: Plan, ridge: float, with_unique: bool) 
     symmetry = symmetry_of(powers)
     penalty = ridge * ridge_weights(powers) if ridge else None
     found = _with_unique(y, symmetry, plan) if with_unique else _common(y, symmetry, plan, penalty)
-    fit = _conventional(found.fit.x, Problem(y, symmetry, penalty))
+    fit = _conventional(found.fit.x, ScoreProblem(y, symmetry, penalty))
     d, left = None, fit.residuals(y)
     if with_unique:
         d = unique.best_uniqueness(left)
@@ -58,7 +58,7 @@ def _common(y: Floats, symmetry: Symmetry, plan: Plan, penalty: Floats | None) -
             "or scale=True if the variables differ greatly in size"
         )
     coordinates = np.ascontiguousarray(left[:, :rank] * values[:rank])
-    problem = Problem(coordinates, symmetry, penalty, constrained=penalty is not None)
+    problem = ScoreProblem(coordinates, symmetry, penalty, constrained=penalty is not None)
     if is_linear(symmetry.powers):
         return Candidate(problem, _required(problem.at(left[:, :p])), converged=True)
     del left
@@ -83,10 +83,10 @@ def _with_unique(y: Floats, symmetry: Symmetry, plan: Plan) -> Candidate:
         x = plan.start
     # The scores' indeterminacy makes a flat valley; following it further changes nothing of use.
     x, _, _, converged = unique.fit_unique(y, powers, x, d, tolerance=1e-11)
-    return Candidate(Problem(y, symmetry), _required(regress(x, y, powers)), converged)
+    return Candidate(ScoreProblem(y, symmetry), _required(regress(x, y, powers)), converged)
 
 
-def _conventional(x: Floats, problem: Problem) -> Regression:
+def _conventional(x: Floats, problem: ScoreProblem) -> Regression:
     """Of the scores that fit as `x` does, those that are reported."""
     y, symmetry, penalty = problem.y, problem.symmetry, problem.penalty
     fit = _required(regress(x, y, symmetry.powers, penalty))

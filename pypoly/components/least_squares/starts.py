@@ -6,7 +6,7 @@ import numpy as np
 
 from pypoly._core.types import Floats
 from pypoly.components.least_squares import algebraic
-from pypoly.components.least_squares.descent import Problem
+from pypoly.components.least_squares.descent import ScoreProblem
 from pypoly.components.linalg import polar
 
 _NEIGHBOURS = 7
@@ -24,7 +24,7 @@ class Start(NamedTuple):
 class Starts:
     """The starts for one problem. Each depends only on its number and on `seed`."""
 
-    def __init__(self, problem: Problem, seed: int, given: Floats | None = None) -> None:
+    def __init__(self, problem: ScoreProblem, seed: int, given: Floats | None = None) -> None:
         self.problem, self.seed = problem, seed
         (q, self.p), y = problem.powers.shape, problem.y
         intercept = not problem.powers[0].any()

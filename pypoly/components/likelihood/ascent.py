@@ -9,7 +9,7 @@ import numpy as np
 from pypoly._core.types import Floats
 from pypoly.components.likelihood.curvature import newton_map
 from pypoly.components.likelihood.posterior import Expectations, Surface, expect
-from pypoly.components.likelihood.priors import Prior, Task, em_step, residual_sums
+from pypoly.components.likelihood.priors import SurfacePrior, SurfaceTask, em_step, residual_sums
 
 _BACKTRACKS = 3
 _ROUGHNESS = 0.05  # nodes move with the surface, so gradient and value agree only this far
@@ -20,14 +20,16 @@ class Point(NamedTuple):
     """A surface, what it says about the rows, and the bound on the log evidence there."""
 
     surface: Surface
-    prior: Prior
+    prior: SurfacePrior
     found: Expectations
     value: float
     gradient: Floats  # in the parameters of `_moved`
     converged: bool = False
 
 
-def evaluate(task: Task, surface: Surface, prior: Prior, trust: Floats | None = None) -> Point:
+def evaluate(
+    task: SurfaceTask, surface: Surface, prior: SurfacePrior, trust: Floats | None = None
+) -> Point:
     """The objective and its gradient, which by Fisher's identity is EM's."""
     found = expect(surface, task.cells, trust)
     coef, noise, extra = surface.coef, surface.noise, task.prior_rows
@@ -44,7 +46,7 @@ def evaluate(task: Task, surface: Surface, prior: Prior, trust: Floats | None = 
 
 
 def ascend(
-    task: Task, point: Point, rounds: int, steps: int, tolerance: float, resize: bool = True
+    task: SurfaceTask, point: Point, rounds: int, steps: int, tolerance: float, resize: bool = True
 ) -> Point:
     """Go on until a round gains less than `tolerance` per row."""
     tolerance *= task.cells.weights.sum()
@@ -60,7 +62,7 @@ def ascend(
     return point
 
 
-def quasi_newton(task: Task, point: Point, steps: int, tolerance: float) -> Point:
+def quasi_newton(task: SurfaceTask, point: Point, steps: int, tolerance: float) -> Point:
     """BFGS at fixed priors and trust, from the linearised model's Hessian."""
     first = _first_guess(task, point)
     pairs: list[tuple[Floats, Floats, float]] = []
@@ -89,7 +91,7 @@ def quasi_newton(task: Task, point: Point, steps: int, tolerance: float) -> Poin
     return point
 
 
-def _first_guess(task: Task, point: Point) -> Callable[[Floats], Floats]:
+def _first_guess(task: SurfaceTask, point: Point) -> Callable[[Floats], Floats]:
     surface, size = point.surface, point.surface.coef.size
     prior = (
         point.prior.matrix(task.basis) + task.penalised(np.zeros(1)) / surface.noise[:, None, None]
@@ -118,7 +120,7 @@ def _two_loops(
     return direction
 
 
-def _moved(task: Task, surface: Surface, step: Floats) -> Surface:
+def _moved(task: SurfaceTask, surface: Surface, step: Floats) -> Surface:
     """A step holds the coefficients by variable, and the logs of the noise above its floor.
 
     The part that only relabels the scores is taken as that exact change of variable. With little

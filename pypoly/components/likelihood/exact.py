@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from pypoly._core.types import Floats, Ints
-from pypoly.components.basis import Basis, basis_of
+from pypoly.components.basis import PatternBasis, basis_of
 from pypoly.components.linalg import polar
 
 _MOST_PRODUCTS = 250
@@ -20,7 +20,7 @@ _ROWS = 400
 _DEPENDENT = 1e-7
 
 
-def may_be_exact(y: Floats, basis: Basis) -> bool:
+def may_be_exact(y: Floats, basis: PatternBasis) -> bool:
     """Whether to look for a perfect fit. One to very few rows would mean nothing."""
     (n, m), q = y.shape, len(basis.powers)
     rows = y[:: -(-n // max(_ROWS, 2 * q))]
@@ -40,14 +40,14 @@ def may_be_exact(y: Floats, basis: Basis) -> bool:
     return bool(values[most] < _DEPENDENT * values[0])
 
 
-def is_saturated(y: Floats, basis: Basis) -> bool:
+def is_saturated(y: Floats, basis: PatternBasis) -> bool:
     """Whether least squares has no fewer unknowns than `y` has cells."""
     (n, m), (q, p) = y.shape, basis.powers.shape
     return (n - q) * m <= (n - p - 1) * p
 
 
 @functools.lru_cache(maxsize=32)
-def _products(basis: Basis, m: int) -> tuple[Basis | None, int]:
+def _products(basis: PatternBasis, m: int) -> tuple[PatternBasis | None, int]:
     """The fewest products of `m` variables that must be dependent, and a bound on their rank."""
     terms = np.vstack([0 * basis.powers[0], basis.powers])
     made: Ints = terms[:1]

@@ -1,6 +1,6 @@
 """The compiled loop over rows: find the modes of exp(polynomial), and integrate around them.
 
-A row's polynomial is its log posterior, given as coefficients of the S monomials of a `Basis`.
+A row's polynomial is its log posterior, given as coefficients of the basis's S monomials.
 """
 
 import functools
@@ -17,6 +17,7 @@ _MOST_MODES = 4
 _NEGLIGIBLE = 10.0  # a fall in log density
 _RESOLVED = 2.5  # curvature times squared mesh, up to which the lattice errs by under 0.1%
 _TRIES, _DESPERATE_TRIES = 6, 24
+_STRETCH = 32
 _NEWTON_STEPS, _HALVINGS = 50, 12
 _TRUSTED = 0.02  # a Newton step's squared length, in standard deviations
 _LEAST_CURVATURE = 0.5  # the prior's is 1; a flatter mode is about to split in two
@@ -124,13 +125,17 @@ def _list_origins(
     heights: Floats, top: int, least: float, slopes_too: bool, neighbours: Ints, origins: Ints
 ) -> int:
     count = 0
-    for node in range(len(heights)):
-        if heights[node] > least and node != top:
-            peak = True
-            for k in range(neighbours.shape[1]):
-                peak &= heights[node] >= heights[neighbours[node, k]]
-            origins[count] = node
-            count += peak or slopes_too
+    for first in range(0, len(heights), _STRETCH):
+        stretch, above = heights[first : first + _STRETCH], 0
+        for k in range(len(stretch)):  # this loop has no branch, and rules out most stretches
+            above += stretch[k] > least
+        for node in range(first, first + len(stretch) * (above > 0)):
+            if heights[node] > least and node != top:
+                peak = True
+                for k in range(neighbours.shape[1]):
+                    peak &= heights[node] >= heights[neighbours[node, k]]
+                origins[count] = node
+                count += peak or slopes_too
     return count
 
 

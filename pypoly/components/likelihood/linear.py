@@ -7,7 +7,7 @@ import numpy as np
 from pypoly._core.types import Floats
 from pypoly.components.likelihood.ascent import Point, ascend, evaluate
 from pypoly.components.likelihood.posterior import LEAST_NOISE, Surface
-from pypoly.components.likelihood.priors import Task, first_prior
+from pypoly.components.likelihood.priors import SurfaceTask, first_prior
 from pypoly.components.linalg import polar
 
 _LEAST_UNIQUENESS = 0.005  # as in R's factanal
@@ -16,7 +16,7 @@ _LEAST_SIGNAL = 1e-6  # keeps a component that explains nothing from having no s
 
 
 def fit_linear(
-    task: Task, start: Floats | None = None, rounds: int = 100, steps: int = 20
+    task: SurfaceTask, start: Floats | None = None, rounds: int = 100, steps: int = 20
 ) -> Point:
     """The optimum, sought from the unique variances `start`. Gaps or a ridge need an ascent."""
     cells, basis = task.cells, task.basis

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from pypoly._core.types import Floats
-from pypoly.components.basis import Basis
+from pypoly.components.basis import PatternBasis
 from pypoly.components.likelihood.quadrature import integrate
 
 TAIL_DF = 10.0  # of the Student t noise that a curved fit takes if the rows call for it
@@ -40,7 +40,7 @@ class Cells(NamedTuple):
 class Surface:
     """The parameters of the model."""
 
-    basis: Basis
+    basis: PatternBasis
     coef: Floats  # q × m
     noise: Floats  # m: the variances, or with heavy tails the squared scales
     doubt: Floats  # m × q × q: the variance of the curved part of each column of `coef`

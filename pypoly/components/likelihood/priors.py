@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pypoly._core.types import Floats
-from pypoly.components.basis import Basis
+from pypoly.components.basis import PatternBasis
 from pypoly.components.likelihood.posterior import (
     LEAST_NOISE,
     Cells,
@@ -30,11 +30,11 @@ _SIZE_UPDATES = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class SurfaceTask:
     """The data, and the model to fit to them."""
 
     cells: Cells
-    basis: Basis
+    basis: PatternBasis
     unique: bool
     ridge: Floats  # q: the penalty on each term's squared loadings, per row
     least_noise: float = LEAST_NOISE
@@ -65,20 +65,20 @@ class Task:
         return gram + self.counts[:, None, None] * np.diag(self.ridge)
 
 
-class Prior(NamedTuple):
+class SurfacePrior(NamedTuple):
     """The priors at their present size."""
 
     precisions: Floats  # q: those of the orthonormal loadings
     typical_noise: float = 0.0
     offset: float = 0.0  # the part of the bound that only the priors and the doubt enter
 
-    def matrix(self, basis: Basis) -> Floats:
+    def matrix(self, basis: PatternBasis) -> Floats:
         """The precision of a variable's coefficients."""
         return basis.hermite.T * self.precisions @ basis.hermite
 
 
-def first_prior(basis: Basis, precision: float = 10.0) -> Prior:
-    return Prior(np.where(basis.degrees > 1, precision, _FLAT))
+def first_prior(basis: PatternBasis, precision: float = 10.0) -> SurfacePrior:
+    return SurfacePrior(np.where(basis.degrees > 1, precision, _FLAT))
 
 
 def residual_sums(
@@ -90,8 +90,13 @@ def residual_sums(
 
 
 def em_step(
-    task: Task, surface: Surface, found: Expectations, prior: Prior, resize: bool, rough: bool
-) -> tuple[Surface, Prior, Floats]:
+    task: SurfaceTask,
+    surface: Surface,
+    found: Expectations,
+    prior: SurfacePrior,
+    resize: bool,
+    rough: bool,
+) -> tuple[Surface, SurfacePrior, Floats]:
     """A better surface, the priors (with new sizes if `resize`), and the rows' trust."""
     basis, noise = task.basis, surface.noise
     back = np.linalg.inv(basis.hermite)
@@ -121,10 +126,10 @@ def em_step(
     heavy, trust = _tails(task, found.distance)
     offset += extra * len(noise) * (math.log(typical) + 1) / 2 - heavy * _tail_price(task)
     better = Surface(basis, back @ coef, noise, back @ doubt @ back.T, heavy)
-    return better, Prior(precisions, typical, offset), trust
+    return better, SurfacePrior(precisions, typical, offset), trust
 
 
-def _standardising(basis: Basis, latent: Floats, rough: bool) -> Floats:
+def _standardising(basis: PatternBasis, latent: Floats, rough: bool) -> Floats:
     """The change of terms that gives the rows' scores mean 0 and variance 1, as far as it can.
 
     This expands EM's parameters: it moves at once along the directions in which EM is slowest.
@@ -142,7 +147,7 @@ def _standardising(basis: Basis, latent: Floats, rough: bool) -> Floats:
     return basis.substitution(mapping, -mean @ mapping)
 
 
-def _tails(task: Task, distance: Floats) -> tuple[bool, Floats]:
+def _tails(task: SurfaceTask, distance: Floats) -> tuple[bool, Floats]:
     """Whether Student t noise is worth its price beside normal noise, and the rows' trust."""
     weights, counts, ones = task.cells.weights, task.cells.seen.sum(axis=1), np.ones(len(distance))
     total = weights @ counts
@@ -158,5 +163,5 @@ def _tails(task: Task, distance: Floats) -> tuple[bool, Floats]:
     return (True, trust) if gain > _tail_price(task) else (False, ones)
 
 
-def _tail_price(task: Task) -> float:
+def _tail_price(task: SurfaceTask) -> float:
     return math.log(task.cells.weights.sum()) / 2

@@ -12,7 +12,7 @@ import numpy as np
 
 from pypoly._core.lanes import WIDTH
 from pypoly._core.types import Floats, Ints
-from pypoly.components.basis import Basis
+from pypoly.components.basis import PatternBasis
 from pypoly.components.likelihood import kernels
 
 # By the number of components: the lattice's mesh and radius.
@@ -24,7 +24,7 @@ _HERMITE_NODES = {1: 8, 2: 5, 3: 4, 4: 3}  # along each axis
 MAX_COMPONENTS = max(_LATTICES)
 
 
-def integrate(basis: Basis, coefs: Floats, bars: Floats) -> tuple[Floats, Floats]:
+def integrate(basis: PatternBasis, coefs: Floats, bars: Floats) -> tuple[Floats, Floats]:
     """log E exp(polynomial) under N(0, I), and the moments, for each row of `coefs` (n × S).
 
     `bars` are heights of the log posterior below which a row's mode is unlikely to be its best.
@@ -50,7 +50,7 @@ def integrate(basis: Basis, coefs: Floats, bars: Floats) -> tuple[Floats, Floats
     return log_mass, moments
 
 
-def _gaussian(basis: Basis, coefs: Floats) -> tuple[Floats, Floats]:
+def _gaussian(basis: PatternBasis, coefs: Floats) -> tuple[Floats, Floats]:
     p = len(basis.squares)
     slopes, bends = coefs[:, 1 : p + 1], coefs[:, p + 1 :]
     alike = (bends == bends[0]).all()  # as when no cell is missing
@@ -65,7 +65,7 @@ def _gaussian(basis: Basis, coefs: Floats) -> tuple[Floats, Floats]:
 
 
 @functools.lru_cache(maxsize=16)
-def _rule(basis: Basis) -> tuple[kernels.Rule, Floats]:
+def _rule(basis: PatternBasis) -> tuple[kernels.Rule, Floats]:
     """The kernel's tables, and the S × G monomials of the lattice."""
     p = basis.powers.shape[1]
     mesh, radius = _LATTICES[p]
@@ -101,7 +101,7 @@ def _cubature(p: int) -> tuple[Floats, Floats]:
     return np.pad(nodes, [(0, -len(nodes) % WIDTH), (0, 0)]).T.copy(), weights / weights.sum()
 
 
-def _tables(basis: Basis) -> tuple[Ints, Ints]:
+def _tables(basis: PatternBasis) -> tuple[Ints, Ints]:
     """How to build the monomials, and the sums that make a polynomial's first two derivatives."""
     p, monomials = basis.powers.shape[1], basis.monomials
     eye = np.eye(p, dtype=np.int64)

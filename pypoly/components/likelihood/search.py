@@ -11,16 +11,16 @@ import numpy as np
 
 from pypoly._core.parallel import run_jobs
 from pypoly._core.types import Floats, Ints
-from pypoly.components.basis import Basis, basis_of
+from pypoly.components.basis import PatternBasis, basis_of
 from pypoly.components.least_squares import solver
-from pypoly.components.least_squares.descent import Problem
+from pypoly.components.least_squares.descent import ScoreProblem
 from pypoly.components.least_squares.search import Plan
 from pypoly.components.least_squares.starts import Starts
 from pypoly.components.likelihood.ascent import Point, ascend, evaluate, quasi_newton
 from pypoly.components.likelihood.exact import is_saturated, may_be_exact
 from pypoly.components.likelihood.linear import fit_linear
 from pypoly.components.likelihood.posterior import LEAST_NOISE, Cells, Surface
-from pypoly.components.likelihood.priors import Prior, Task, first_prior
+from pypoly.components.likelihood.priors import SurfacePrior, SurfaceTask, first_prior
 from pypoly.components.linalg import polar
 from pypoly.errors import ArgumentError
 
@@ -39,13 +39,13 @@ class Optimum(NamedTuple):
     """A fit, and the posterior means of the rows' scores."""
 
     surface: Surface
-    prior: Prior
+    prior: SurfacePrior
     means: Floats
     converged: bool
     exact: bool = False  # whether it is the perfect least-squares fit
 
 
-def fit(task: Task, plan: Plan) -> Optimum:
+def fit(task: SurfaceTask, plan: Plan) -> Optimum:
     """Maximise the likelihood, with the priors of a curved pattern."""
     cells = task.cells
     plain = bool(cells.seen.all() and (cells.weights == 1).all())
@@ -69,12 +69,16 @@ def fit(task: Task, plan: Plan) -> Optimum:
     return Optimum(surface, point.prior, point.found.means, point.converged)
 
 
-def polish(task: Task, surface: Surface, prior: Prior, tolerance: float = _TOLERANCE) -> Point:
+def polish(
+    task: SurfaceTask, surface: Surface, prior: SurfacePrior, tolerance: float = _TOLERANCE
+) -> Point:
     """The optimum near a fit to other rows."""
     return ascend(task, evaluate(task, surface, prior), _ROUNDS, _STEPS, tolerance)
 
 
-def _exact(task: Task, plan: Plan, worth_trying: Callable[[Floats, Basis], bool]) -> Optimum | None:
+def _exact(
+    task: SurfaceTask, plan: Plan, worth_trying: Callable[[Floats, PatternBasis], bool]
+) -> Optimum | None:
     """The least-squares fit to the complete rows, if it is perfect."""
     cells, basis = task.cells, task.basis
     usable = cells.seen.all(axis=1) & (cells.weights > 0)
@@ -91,7 +95,7 @@ def _exact(task: Task, plan: Plan, worth_trying: Callable[[Floats, Basis], bool]
     return Optimum(surface, first_prior(basis), found.fit.x, found.converged, exact=True)
 
 
-def _race(task: Task, plan: Plan) -> Point:
+def _race(task: SurfaceTask, plan: Plan) -> Point:
     """Try the starts briefly on a sample, and carry the best ones to ever more rows."""
     if task.basis.has_mirror:
         raise ArgumentError(
@@ -126,7 +130,7 @@ def _race(task: Task, plan: Plan) -> Point:
     return best
 
 
-def _unless_chance(task: Task, best: Point) -> Point:
+def _unless_chance(task: SurfaceTask, best: Point) -> Point:
     """`best`, or the optimum next to the linear fit if that is nearly as good.
 
     Among many starts, one may find a bend that serves a few rows by chance.
@@ -136,7 +140,9 @@ def _unless_chance(task: Task, best: Point) -> Point:
     if np.sum(basis.degrees == 1) < len(basis.squares):
         return best
     line = fit_linear(
-        Task(task.cells, basis_of(basis.powers[straight]), task.unique, task.ridge[straight]),
+        SurfaceTask(
+            task.cells, basis_of(basis.powers[straight]), task.unique, task.ridge[straight]
+        ),
         rounds=1,
     )
     if best.value - line.value > _BEYOND_DOUBT:
@@ -148,7 +154,7 @@ def _unless_chance(task: Task, best: Point) -> Point:
     return near if near.value > best.value - _CHANCE else best
 
 
-def _grown(task: Task, before: Task, point: Point, last: bool) -> Point:
+def _grown(task: SurfaceTask, before: SurfaceTask, point: Point, last: bool) -> Point:
     """Carry a fit over to more rows."""
     if len(before.cells.y) < _MANY_ROWS or point.surface.heavy:
         return polish(task, point.surface, point.prior, _TOLERANCE * (1 if last else 30))
@@ -176,11 +182,11 @@ def _evenly(order: Ints, size: int, slack: float = 1.5) -> Ints:
     return np.sort(order[((np.arange(size) + 0.5) * len(order) / size).astype(int)])
 
 
-def _on(task: Task, rows: Ints) -> Task:
+def _on(task: SurfaceTask, rows: Ints) -> SurfaceTask:
     return task if len(rows) == len(task.cells.y) else replace(task, cells=task.cells.take(rows))
 
 
-def _best(points: list[Point], count: int, lag: float, task: Task) -> list[Point]:
+def _best(points: list[Point], count: int, lag: float, task: SurfaceTask) -> list[Point]:
     """The highest points, down to `lag` per row below the first, whose scores really differ."""
     ranked = sorted((each for each in points if np.isfinite(each.value)), key=lambda p: -p.value)
     bar = ranked[0].value - lag * task.cells.weights.sum()
@@ -195,7 +201,7 @@ def _best(points: list[Point], count: int, lag: float, task: Task) -> list[Point
     ][:count]
 
 
-def _starts(task: Task, plan: Plan, given: Floats | None) -> list[Callable[[], Surface]]:
+def _starts(task: SurfaceTask, plan: Plan, given: Floats | None) -> list[Callable[[], Surface]]:
     """The given scores; least squares' informed starts; other principal components; mixtures."""
     y, p = _filled(task), task.basis.powers.shape[1]
     size = max(_START_ROWS, 4 * len(task.basis.powers))
@@ -203,7 +209,7 @@ def _starts(task: Task, plan: Plan, given: Floats | None) -> list[Callable[[], S
     complete = order[task.cells.seen[order].all(axis=1)]
     rows = complete if len(complete) > size / 2 else order
     few = y[rows[np.isin(rows, _evenly(rows, size))]]
-    problem = Problem(few / math.sqrt(y.shape[1]), task.basis.symmetry)
+    problem = ScoreProblem(few / math.sqrt(y.shape[1]), task.basis.symmetry)
     fixed, seeded = Starts(problem, 0), Starts(problem, plan.seed)
     # Where a curved term has more variance than a linear one, a later component is the score.
     subsets = itertools.combinations(range(min(fixed.whitened.shape[1], p + 2)), p)
@@ -220,18 +226,18 @@ def _starts(task: Task, plan: Plan, given: Floats | None) -> list[Callable[[], S
     return [partial(make, number) for number in range(count)]
 
 
-def _filled(task: Task) -> Floats:
+def _filled(task: SurfaceTask) -> Floats:
     """The data, with gaps filled by as many linear components as the pattern has monomials."""
     cells = task.cells
     if cells.seen.all():
         return cells.y
     k = min(len(task.basis.powers) - 1, cells.y.shape[1] - 1, len(cells.y) - 1)
     basis = basis_of(np.eye(k + 1, k, -1, dtype=np.int64))
-    point = fit_linear(Task(cells, basis, False, np.zeros(k + 1)), rounds=3, steps=0)
+    point = fit_linear(SurfaceTask(cells, basis, False, np.zeros(k + 1)), rounds=3, steps=0)
     return np.where(cells.seen, cells.y, basis.at(point.found.means) @ point.surface.coef)
 
 
-def _regressed(task: Task, y: Floats, x: Floats) -> Surface:
+def _regressed(task: SurfaceTask, y: Floats, x: Floats) -> Surface:
     """The surface through the rows `y` at rough scores."""
     basis, m = task.basis, y.shape[1]
     scores = basis.symmetry.normalise(x)

@@ -14,7 +14,7 @@ from pypoly.components.likelihood.posterior import (
     earned_trust,
     moments_by_chunk,
 )
-from pypoly.components.likelihood.priors import Prior, Task
+from pypoly.components.likelihood.priors import SurfacePrior, SurfaceTask
 
 MAX_PARAMETERS = 2000
 _LEAST_ROWS, _ROWS_PER_PARAMETER = 8000, 15
@@ -23,12 +23,14 @@ _STEP = 1e-4
 _CHUNK = 2048
 
 
-def covariance_root(task: Task, surface: Surface, precisions: Floats, means: Floats) -> Floats:
+def covariance_root(
+    task: SurfaceTask, surface: Surface, precisions: Floats, means: Floats
+) -> Floats:
     """Changes of the coefficients (k × q × m) whose outer products sum to their covariance."""
     (q, m), total = surface.coef.shape, task.cells.weights.sum()
     information = _information(task, surface.certain(), means) * total
     # A degree that has been shrunk away is not thereby known to be absent.
-    prior = Prior(1 / (1 / precisions + 4 * surface.noise.mean() / total) + _WEAK).matrix(
+    prior = SurfacePrior(1 / (1 / precisions + 4 * surface.noise.mean() / total) + _WEAK).matrix(
         task.basis
     )
     blocks = prior + task.penalised(np.zeros(1)) / surface.noise[:, None, None]
@@ -38,7 +40,7 @@ def covariance_root(task: Task, surface: Surface, precisions: Floats, means: Flo
     return root[:, : m * q].reshape(-1, m, q).transpose(0, 2, 1)
 
 
-def _information(task: Task, surface: Surface, means: Floats) -> Floats:
+def _information(task: SurfaceTask, surface: Surface, means: Floats) -> Floats:
     """Fisher's information in one row: the covariance of the gradient in rows drawn like these."""
     basis, (q, m) = surface.basis, surface.coef.shape
     size = q * m + (m if task.unique else 1)

@@ -20,7 +20,7 @@ from pypoly.components.least_squares.unique import best_uniqueness, misfit
 from pypoly.components.linalg import Polar, polar, sum_of_squares
 from pypoly.components.paper.kernels import quick_loss
 from pypoly.components.paper.patterns import Pattern, PatternLike, as_pattern, exponents
-from pypoly.components.tables import Estimates, check_rows
+from pypoly.components.tables import LabelledCoef, check_rows
 from pypoly.data import as_numbers, first_index
 from pypoly.errors import DataError
 
@@ -109,14 +109,16 @@ class Loss(float):
         title = "Polynomial Components at Given Scores"
         return self._estimates().summary(title, y, resid, {"Loss": float(self)})
 
-    def _estimates(self) -> Estimates:
+    def _estimates(self) -> LabelledCoef:
         at = self._at
         n, m = at.left.shape
         names = (
             pd.Index([f"y{j + 1}" for j in range(m)]) if self._labels is None else self._labels[1]
         )
         coef = unit_coef(at.fit.coef, at.powers, n)
-        return Estimates(self._pattern, at.powers, coef, at.d, n, names, self._labels is not None)
+        return LabelledCoef(
+            self._pattern, at.powers, coef, at.d, n, names, self._labels is not None
+        )
 
 
 def polyfit(
