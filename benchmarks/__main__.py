@@ -12,6 +12,7 @@ from reference_outputs.exchange import run_r
 
 PARTS = (
     "stagewise",
+    "shapes",
     "interfaces",
     "scale",
     "components",

@@ -1,5 +1,5 @@
 # Regenerates everything in this folder:  Rscript reference_outputs/generate.R [part ...]
-# A part is a script in parts/; by default all run. Needs MASS, jsonlite and optimx.
+# A part is a script in parts/; by default all run. Needs MASS, mgcv, jsonlite and optimx.
 
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 setwd(dirname(normalizePath(script)))

@@ -36,6 +36,7 @@ def fit_joint(
     from pypoly.pursuit.joint import fitting
 
     every = tuple(range(arguments.pop("sample").x.shape[1]))
-    request = Request(**arguments | {"free": every if free is None else tuple(free)})
+    arguments["free"] = every if free is None else tuple(free)
+    request = Request(**arguments)
     request.check(sample)
     return fitting.fit(sample, request)

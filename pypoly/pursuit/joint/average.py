@@ -1,19 +1,23 @@
 """The members of an average: searches of subsamples, half of them with ridges of ranks."""
 
+import functools
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from pypoly._core.parallel import run_jobs
 from pypoly._core.types import Bools, Floats
 from pypoly.pursuit.joint.fit import RankedTerm, smoothed_ranks
 from pypoly.pursuit.joint.publish import Published, publish
+from pypoly.pursuit.joint.request import Request
 from pypoly.pursuit.joint.solver.task import Task
 from pypoly.pursuit.joint.splines import rank_breaks
 from pypoly.pursuit.joint.standard import Standard
-from pypoly.pursuit.joint.tune import T
+from pypoly.pursuit.joint.terms.making import RANK_SHARE
 
 _FOLDS = 5  # a member leaves out one
+_TEMPERATURE = 20.0  # flattens the weights of a member's models, which are far too sure
 _LEAST_SHARE = 0.02  # of a member, for a model to be kept
 
 Part = tuple[float, Floats, list[Published]]  # a model's share, intercept and terms
@@ -27,24 +31,40 @@ class Member(NamedTuple):
     rng: np.random.Generator
 
 
-def members(data: Standard, count: int, rng: np.random.Generator) -> list[Member]:
+def average(
+    data: Standard, task: Task, request: Request, rng: np.random.Generator
+) -> tuple[list[Part], tuple[Floats, ...]]:
+    """The models of all members, with shares that sum to 1; and the predictors' breaks."""
+    count, p = request.average or 1, len(data.centre)
+    data = replace(data, problem=replace(data.problem, map=map))  # the members share the workers
+    ranks: tuple[Floats, ...] = ()
+    if task.brief.curves and task.brief.wanted is None and len(task.brief.columns) > 1:
+        data, ranks = _with_ranks(data)
+    work, members = functools.partial(_fit_member, data, task, p), _members(data, count, rng)
+    found = run_jobs(
+        work, members, label="average", n_jobs=request.n_jobs, progress=request.progress
+    )
+    return [(share / count, level, terms) for own in found for share, level, terms in own], ranks
+
+
+def _members(data: Standard, count: int, rng: np.random.Generator) -> list[Member]:
     """Members in sets of `_FOLDS`, each of which leaves every row, or group, out once."""
     groups = data.problem.groups
     units = np.arange(len(data.problem)) if groups is None or groups.max() < _FOLDS else groups
     folds = [rng.permutation(units.max() + 1)[units] % _FOLDS for _ in range(0, count, _FOLDS)]
     return [
-        Member(folds[i // _FOLDS] != i % _FOLDS, T.mix[i % len(T.mix)], own)
+        Member(folds[i // _FOLDS] != i % _FOLDS, i % 2 == 1, own)
         for i, own in enumerate(rng.spawn(count))
     ]
 
 
-def with_ranks(data: Standard) -> tuple[Standard, tuple[Floats, ...]]:
+def _with_ranks(data: Standard) -> tuple[Standard, tuple[Floats, ...]]:
     """The sample with each predictor's smoothed ranks after them all; and each one's breaks."""
     z, (p, r) = data.problem.z, data.basis.shape
     breaks, ranks = [np.zeros(0)] * p, np.empty_like(z)
     centre, basis = np.zeros(p), np.zeros((p, r))
     for column, j in enumerate(np.abs(data.basis).argmax(axis=0)):
-        own, scale = rank_breaks(z[column], 16, T.rank_share), data.basis[j, column]
+        own, scale = rank_breaks(z[column], 16, RANK_SHARE), data.basis[j, column]
         values = smoothed_ranks(z[column], own)
         ranks[column] = (values - values.mean()) / values.std()
         breaks[j] = np.sort(data.centre[j] + own / scale)
@@ -53,12 +73,11 @@ def with_ranks(data: Standard) -> tuple[Standard, tuple[Floats, ...]]:
     z = np.vstack([z, ranks])
     problem = replace(data.problem, z=z, correlation=np.cov(z, ddof=0))
     both = np.block([[data.basis, 0 * basis], [0 * basis, basis]])
-    return replace(data, problem=problem, centre=np.r_[data.centre, centre], basis=both), tuple(
-        breaks
-    )
+    data = replace(data, problem=problem, centre=np.r_[data.centre, centre], basis=both)
+    return data, tuple(breaks)
 
 
-def fit_member(data: Standard, task: Task, p: int, member: Member) -> list[Part]:
+def _fit_member(data: Standard, task: Task, p: int, member: Member) -> list[Part]:
     """The models that one subsample supports, with shares that sum to 1.
 
     If `data` has ranks, they follow its `p` predictors.
@@ -68,11 +87,9 @@ def fit_member(data: Standard, task: Task, p: int, member: Member) -> list[Part]
     if member.ranked and len(data.centre) > p:
         shifted = task.brief.ridge_columns + len(problem.z) // 2
         task = replace(task, brief=replace(task.brief, ridge_columns=shifted))
-    chosen, found = replace(task, brief=replace(task.brief, lenient=True)).solve(
-        problem, member.rng
-    )
+    chosen, found = task.solve(problem, member.rng)
     models = found if task.brief.wanted is None and chosen in found else [chosen]
-    shares = np.exp(np.minimum([one.gain(chosen) / T.temp for one in models], 0))
+    shares = np.exp(np.minimum([one.gain(chosen) / _TEMPERATURE for one in models], 0))
     shares *= shares >= _LEAST_SHARE * shares.sum()
     parts = []
     for share, one in zip(shares / shares.sum(), models, strict=True):

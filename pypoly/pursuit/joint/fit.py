@@ -53,10 +53,12 @@ class JointFit(Fit):
 
     def only(self, terms: Sequence[int]) -> Self:
         """The fit with just the terms at some positions."""
-        names = "terms", "kinds", "origins"
         return replace(
-            self, **{name: tuple(getattr(self, name)[m] for m in terms) for name in names}
-        )  # type: ignore[arg-type]
+            self,
+            terms=tuple(self.terms[m] for m in terms),
+            kinds=tuple(self.kinds[m] for m in terms),
+            origins=tuple(self.origins[m] for m in terms),
+        )
 
 
 def smoothed_ranks(values: Floats, breaks: Floats) -> Floats:

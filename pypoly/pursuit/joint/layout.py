@@ -1,6 +1,7 @@
 """Where each term's parameters lie, and the Jacobian that the solver and the inference share."""
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -48,13 +49,18 @@ class Layout:
 
 def gram(features: Floats, shares: Floats, root: Floats) -> Floats:
     """J′WJ, for the root of W that a family gives."""
-    return sum(part @ part.T * overlap for part, overlap in _parts(features, shares, root))
+    return added(part @ part.T * overlap for part, overlap in _parts(features, shares, root))
 
 
 def leverage(features: Floats, shares: Floats, root: Floats, inverse: Floats) -> Floats:
     """Each row's share in its own fit, summed over the responses."""
     parts = _parts(features, shares, root)
-    return sum(np.einsum("ai,ai->i", inverse * overlap @ part, part) for part, overlap in parts)
+    return added(np.einsum("ai,ai->i", inverse * overlap @ part, part) for part, overlap in parts)
+
+
+def added(arrays: Iterable[Floats]) -> Floats:
+    """The sum of some arrays, in their order."""
+    return functools.reduce(np.add, arrays)
 
 
 def _parts(features: Floats, shares: Floats, root: Floats) -> Iterator[tuple[Floats, Floats]]:

@@ -81,7 +81,8 @@ class Request:
         if self.searches and self.most_ridges > allowed:
             raise DataError(
                 f'method="joint" can fit at most {allowed} terms to so many predictors and '
-                f"responses, but the search would go to {self.most_ridges}: lower nterms or max_terms"
+                f"responses, but the search would go to {self.most_ridges}: "
+                "lower nterms or max_terms"
             )
 
 
@@ -99,5 +100,5 @@ def check_size(rows: int, predictors: int, responses: int) -> None:
         )
     if responses > _MOST_RESPONSES:
         raise DataError(
-            f'method="joint" takes at most {_MOST_RESPONSES} responses or classes, not {responses:,}'
+            f'method="joint" takes at most {_MOST_RESPONSES} responses, not {responses:,}'
         )

@@ -12,6 +12,8 @@ import numpy as np
 from pypoly._core.types import Floats, Ints
 from pypoly.errors import DataError
 from pypoly.pursuit.joint.families import Family
+from pypoly.pursuit.joint.inference.dependence import frequencies
+from pypoly.pursuit.joint.layout import added
 from pypoly.pursuit.joint.solver.problem import Mapper, Problem
 from pypoly.pursuit.terms import Sample
 
@@ -49,7 +51,7 @@ class Standard:
         return replace(
             self,
             problem=replace(self.problem, y=y / size, responses=responses),
-            colouring=np.linalg.solve(matrix / size, self.colouring),
+            colouring=size * np.linalg.inv(matrix) @ self.colouring,
         )
 
     def rotated(self, columns: Ints) -> "Standard":
@@ -64,7 +66,7 @@ class Standard:
 
 def standardise(sample: Sample, family: Family, precision: type, run: Mapper) -> Standard:
     """Put a sample in standard form, with values of the floating-point type `precision`."""
-    z = np.empty(sample.x.T.shape, precision)
+    z: Floats = np.empty(sample.x.T.shape, precision)
     centre, spread = np.transpose(list(run(_scale, sample.x.T, z)))
     varying = np.flatnonzero(spread)
     _check_range(centre[varying], spread[varying])
@@ -94,7 +96,7 @@ def standardise(sample: Sample, family: Family, precision: type, run: Mapper) ->
         groups=None if sample.groups is None else _renumbered(sample.groups[order]),
         copies=copies,
         dispersed=not (family.learns or (family.categorical and np.isin(y, (0, 1)).all())),
-        correlation=sum(products) / len(y),
+        correlation=added(products) / len(y),
         responses=y.shape[1] - (family.name == "multinomial"),
         map=run,
     )
@@ -124,7 +126,8 @@ def _responses(
     """The responses and offset free of units; the shift and colouring of the link; the unit."""
     y, offset, q = sample.y, sample.offset, sample.y.shape[1]
     if family.has_units:
-        y, scaled = y if offset is None else y - offset[:, None], np.empty(y.T.shape, precision)
+        y = y if offset is None else y - offset[:, None]
+        scaled: Floats = np.empty(y.T.shape, precision)
         shift, spread = np.transpose(
             [_scale(*pair, family.learns) for pair in zip(y.T, scaled, strict=True)]
         )
@@ -152,11 +155,9 @@ def _weights(sample: Sample, family: Family, precision: type) -> tuple[Floats, f
     frequencies. Of any others, only the ratios matter.
     """
     w, largest = sample.w, sample.w.max()
-    if not family.scaled:
-        if (whole := not (sample.y % 1).any()) and not (w % 1).any():
-            return w, 1.0, bool(largest > 1)
-        if not whole:
-            return w, 1.0, False
+    copies = frequencies(sample, family) is not None
+    if copies or (not family.scaled and (sample.y % 1).any()):
+        return w, 1.0, copies
     shares = np.maximum(w / largest, 1e-30).astype(precision).astype(float)
     if np.count_nonzero(shares > _NEGLIGIBLE) < 4:
         raise DataError(f"fewer than 4 rows have more than {_NEGLIGIBLE:g} of the largest weight")
@@ -177,7 +178,7 @@ def _fingerprints(z: Floats, rest: list[Floats], run: Mapper) -> Floats:
         generic = np.einsum("ji,ji->i", block, block) + others
         return block @ (np.abs(generic - np.rint(generic)) - 0.25)
 
-    return sum(run(part, _chunks(z.shape[1])))
+    return added(run(part, _chunks(z.shape[1])))
 
 
 def _row_order(columns: list[Floats], signs: Floats, run: Mapper) -> Ints:

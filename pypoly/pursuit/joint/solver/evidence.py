@@ -1,33 +1,27 @@
-"""Whether a larger model is better: marginal likelihood, discounted where few rows earn the gain.
+"""Whether a larger model is better: by marginal likelihood, and by more than chance.
 
 Likelihood trusts every row to have the model's noise. Uneven noise, an outlier or clusters would
-then buy terms. So a gain in fit is divided by how much noisier than that the rows behind it are,
-judged by residuals from which each row, or group, has been left out.
+then buy terms. So a gain in fit must also stand when it is divided by how much noisier than that
+the rows behind it are, judged by residuals from which each row, or group, has been left out.
 """
 
 from functools import cached_property
 
 import numpy as np
 
-from pypoly._core.types import Floats
+from pypoly._core.types import Floats, Ints
 from pypoly.pursuit.joint import layout as jacobian
-from pypoly.pursuit.joint.solver.newton import Model
-from pypoly.pursuit.joint.terms.base import SEARCHED, Piece
+from pypoly.pursuit.joint.solver.model import VOUCHED, Model
+from pypoly.pursuit.joint.terms.base import Piece
 from pypoly.pursuit.joint.terms.smooth import Smooth
-from pypoly.pursuit.joint.tune import T
 
+# What marginal likelihood omits: a term's penalties are fitted, and its start is chosen. They
+# also say that a reader would rather have one term than several.
+_RIDGE_COST, _CURVE_COST, _SLOPES_COST = 5.0, 1.0, 3.5
+_BENDING_COST, _SEVERAL_COST = 2.5, 2.5  # once each: for having curves, and more than one term
+_CHANCE = 3.0  # what a degree of freedom that was searched for gains on noise
+_FEW_ROWS, _FAIR_SHARE = 2, 16.0  # the rows that gain most count for at most so much χ² each
 _MOST_LEVERAGE = 0.999
-
-
-def cost(pieces: tuple[Piece, ...]) -> float:
-    """What marginal likelihood omits: a term's penalties are fitted, and its start is chosen."""
-    kinds = [piece.kind for piece in pieces if piece.origin == SEARCHED]
-    return (
-        T.ridge_cost * kinds.count("ridge")
-        + T.curve_cost * kinds.count("curve")
-        + T.any_curve * ("curve" in kinds)
-        + T.linear_cost * ("linear" in kinds)
-    )
 
 
 class Judged:
@@ -37,103 +31,113 @@ class Judged:
         self.model = model
 
     def gain(self, other: "Judged") -> float:
-        """By how much this model is the better, in −2 log marginal likelihood."""
+        """By how much this model is the better, on the scale of −2 log marginal likelihood."""
         ours, theirs = self.model, other.model
-        if ours.family.learns:
-            fit = theirs.misfit / theirs.dispersion - ours.misfit / ours.dispersion
-            fit += theirs.constant - ours.constant
-        else:
-            closer = min(ours, theirs, key=lambda model: model.misfit)
-            fit = theirs.misfit - ours.misfit
-            if closer.dispersion != 1:  # it is estimated
-                fit = closer.misfit / closer.dispersion * np.log(theirs.misfit / ours.misfit)
-        price = ours.occam + cost(ours.pieces) - theirs.occam - cost(theirs.pieces)
-        if fit * price > 0 and abs(fit) > abs(price):
-            fit /= (self if fit > 0 else other).inflation(ours.state.link - theirs.state.link)
-        return float(fit - price)
+        if (fit := _gain_in_fit(ours, theirs)) < 0:
+            return -other.gain(self)
+        surcharge, occam = _cost(ours) - _cost(theirs), ours.occam - theirs.occam
+        if not 0 < occam + surcharge < fit:
+            return fit - occam - surcharge
+        fit = _gain_in_fit(ours, theirs, self._windfall(other))
+        inflation = self._inflation(ours.state.link - theirs.state.link)
+        return _earned(fit, inflation, occam, ours.edf - theirs.edf) - surcharge
 
-    def inflation(self, change: Floats) -> float:
+    def weak(self, keep: int | None) -> list[Piece]:
+        """The search's curves, or else its straight terms, that do not pay their way.
+
+        They are taken out of the normal approximation one at a time, since two may stand in for
+        each other. Curves go on being taken out while there are more than `keep`.
+        """
+        model = self.model
+        found: list[Piece] = []
+        own = {
+            piece: np.arange(place.start, place.start + piece.linear)[_slopes(piece) :]
+            for piece, place in model.layout
+            if piece in model.searched("curve", "linear")
+        }
+        theta, inverse = model.layout.theta, model.inverse
+        inflation = dict(zip(own, self._inflations(list(own.values())), strict=True))
+
+        def worth(piece: Piece) -> float:
+            at, precision = own[piece], model.precision[own[piece]]
+            values, vectors = np.linalg.eigh(inverse[np.ix_(at, at)])
+            values = np.maximum(values, 1e-14 * values[-1] + 1e-300)
+            fit = np.sum((theta[at] @ vectors) ** 2 / values) / model.dispersion
+            occam = -np.log(values).sum() - np.log(precision).sum()
+            edf = len(at) - float(precision @ inverse[at, at])
+            earned = _earned(fit, inflation[piece], occam, edf)
+            return earned - (_CURVE_COST if piece.kind == "curve" else _SLOPES_COST)
+
+        for kind in ("curve", "linear"):
+            left = [] if found else model.searched(kind)
+            while left:
+                left.sort(key=worth)
+                if worth(left[0]) > 0 and (kind == "linear" or keep is None or len(left) <= keep):
+                    break
+                found.append(left.pop(0))
+                follow = _follow(inverse, at := own[found[-1]])
+                theta, inverse = theta - follow @ theta[at], inverse - follow @ inverse[at]
+        return found
+
+    def _windfall(self, other: "Judged") -> float:
+        """The deviance that this model gains from a few rows, beyond a fair share for each."""
+        gains = other._deletions - self._deletions
+        few = np.partition(gains, -_FEW_ROWS)[-_FEW_ROWS:] if len(gains) > 4 * _FEW_ROWS else 0.0
+        return float(np.maximum(few - _FAIR_SHARE * self.model.dispersion, 0).sum())
+
+    def _inflations(self, blocks: list[Ints]) -> list[float]:
+        """The inflation along what setting each block of parameters to 0 would change."""
+        if not blocks:
+            return []
+        model, theta = self.model, self.model.layout.theta
+        shares = model.layout.shares(theta)
+        moves = np.vstack([shares.T * (_follow(model.inverse, at) @ theta[at]) for at in blocks])
+        changes = np.hstack(list(model.over_blocks(lambda _, features, __: moves @ features)))
+        return [self._inflation(change.T) for change in np.split(changes, len(blocks))]
+
+    def _inflation(self, change: Floats) -> float:
         """The variance of the score along a change of the link, over what the model expects."""
-        model, problem = self.model, self.model.problem
-        if model.exact or not T.robust:
+        model, problem, root = self.model, self.model.problem, self.model.root
+        if model.exact:
             return 1.0
-        root = self._root
-        found = np.sum(change * self._left_out, axis=1)
-        expected = (
-            root**2 * np.sum(change**2, 1)
-            if root.ndim == 1
-            else np.sum((root * change).sum(2) ** 2, 0)
-        )
+        found = np.einsum("ik,ik->i", change, self._left_out)
+        moved = change.T * root if root.ndim == 1 else np.einsum("rik,ik->ri", root, change)
+        expected = np.einsum("ri,ri->i", moved, moved) / np.maximum(self._slack, 0.4)
         if problem.groups is not None:
             found, expected = (np.bincount(problem.groups, part) for part in (found, expected))
         found = found**2 / model.dispersion
         if problem.copies and problem.groups is None:
             found /= problem.weight
         # One wild row must not cancel what the others gain, so their gain alone counts too.
-        worst, total = found.argmax(), expected.sum() + 1e-300
-        rest = total - expected[worst] + 1e-300
+        worst, total = found.argmax(), expected.sum() + 1e-100
+        rest = max(total - expected[worst], 1e-100)
         without = max((found.sum() - found[worst]) / rest, 1.0) * total / rest
-        return float(max(min(found.sum() / total, without if T.trim else np.inf), 1.0) ** T.robust)
-
-    def weak(self, keep: int | None = None) -> list[Piece]:
-        """The search's curves, or else its straight terms, that do not pay their way.
-
-        They are taken out one at a time, of the normal approximation, since two may stand in for
-        each other. Curves go on being taken out while there are more than `keep`.
-        """
-        model, found = self.model, []
-        own = {
-            piece: np.arange(place.start, place.start + piece.linear)[_slopes(piece) :]
-            for piece, place in model.layout
-            if piece.origin == SEARCHED and piece.kind in ("curve", "linear")
-        }
-        theta, inverse = model.layout.theta.copy(), model.inverse.copy()
-        inflation = dict(zip(own, self._inflations(list(own.values())), strict=True))
-
-        def worth(piece: Piece) -> float:
-            at = own[piece]
-            values, vectors = np.linalg.eigh(inverse[np.ix_(at, at)])
-            values = np.maximum(values, 1e-14 * values[-1] + 1e-300)
-            fit = np.sum((theta[at] @ vectors) ** 2 / values) / model.dispersion / inflation[piece]
-            price = T.curve_cost if piece.kind == "curve" else T.linear_cost
-            return fit + np.log(values).sum() + np.log(model.precision[at]).sum() - price
-
-        for kind in ("curve", "linear"):
-            left = [piece for piece in own if piece.kind == kind]
-            while left:
-                left.sort(key=worth)
-                if worth(left[0]) > 0 and (kind == "linear" or keep is None or len(left) <= keep):
-                    break
-                found.append(left.pop(0))
-                at = own[found[-1]]
-                follow = _follow(inverse, at)
-                theta, inverse = theta - follow @ theta[at], inverse - follow @ inverse[at]
-            if found:
-                break
-        return found
-
-    def _inflations(self, blocks: list[np.ndarray]) -> list[float]:
-        """The inflation along what setting each block of parameters to 0 would change."""
-        layout, inverse = self.model.layout, self.model.inverse
-        shares = layout.shares(layout.theta)
-        moves = np.hstack(
-            [(_follow(inverse, at) @ layout.theta[at])[:, None] * shares for at in blocks]
-        )
-        changes = np.vstack(
-            list(self.model.over_blocks(lambda _, features, __: features.T @ moves))
-        )
-        return [self.inflation(change) for change in np.hsplit(changes, len(blocks))]
-
-    @cached_property
-    def _root(self) -> Floats:
-        roots = [self.model.root(sheet) for sheet in self.model.sheets]
-        return np.concatenate(roots, axis=0 if roots[0].ndim == 1 else 1)
+        return float(max(min(found.sum() / total, without), 1.0))
 
     @cached_property
     def _left_out(self) -> Floats:
         """The rows' scores, as they would be in fits without them."""
-        leverage = np.minimum(leverages(self.model, self.model.inverse), _MOST_LEVERAGE)
-        return self.model.state.score / (1 - leverage)[:, None]
+        return self.model.state.score / self._slack[:, None]
+
+    @cached_property
+    def _deletions(self) -> Floats:
+        """The fall in deviance if each row were left out."""
+        model, problem = self.model, self.model.problem
+        deviance = model.family.working(problem.y, model.state.link).deviance
+        return deviance * (1.0 if problem.copies else problem.weight) / self._slack
+
+    @cached_property
+    def _slack(self) -> Floats:
+        return 1 - np.minimum(leverages(self.model, self.model.inverse), _MOST_LEVERAGE)
+
+
+def best(models: list[Judged]) -> Judged:
+    """The winner, when each model in turn challenges the best of the simpler ones."""
+    winner, *rest = sorted(models, key=lambda judged: judged.model.edf)
+    for challenger in rest:
+        if challenger.gain(winner) > 0:
+            winner = challenger
+    return winner
 
 
 def leverages(model: Model, inverse: Floats) -> Floats:
@@ -144,9 +148,9 @@ def leverages(model: Model, inverse: Floats) -> Floats:
         shares = shares - shares.mean(axis=1, keepdims=True)
     own, sums = [], np.zeros((0 if groups is None else groups.max() + 1, len(shares) + 1))
 
-    def work(rows: slice, features: Floats, root: Floats) -> tuple[slice, Floats, Floats | None]:
+    def work(rows: slice, features: Floats, root: Floats) -> tuple[slice, Floats, Floats]:
         weight = root**2 if root.ndim == 1 else np.sum(root**2, axis=(0, 2)) / problem.responses
-        weighted = None if groups is None else np.vstack([features * weight, weight]).T
+        weighted = weight if groups is None else np.vstack([features * weight, weight]).T
         return rows, jacobian.leverage(features, shares, root, inverse), weighted
 
     for rows, leverage, weighted in model.over_blocks(work):
@@ -159,13 +163,41 @@ def leverages(model: Model, inverse: Floats) -> Floats:
     return np.maximum(np.concatenate(own), shared[groups]) / problem.responses
 
 
+def _gain_in_fit(ours: Model, theirs: Model, windfall: float = 0.0) -> float:
+    """The fall in −2 log penalised likelihood from their model to ours, less some deviance."""
+    if ours.family.learns:
+        return theirs.criterion - ours.criterion - windfall / theirs.dispersion
+    closer = min(ours, theirs, key=lambda model: model.misfit)
+    start = max(theirs.misfit - windfall, closer.misfit)
+    if closer.dispersion == 1:
+        return start - ours.misfit
+    prior = 0.0 if ours.family.scaled else VOUCHED
+    ratio = np.log(start + prior) - np.log(ours.misfit + prior)
+    return (closer.misfit + prior) / closer.dispersion * float(ratio)
+
+
+def _cost(model: Model) -> float:
+    kinds = [piece.kind for piece in model.searched()]
+    return (
+        _RIDGE_COST * kinds.count("ridge")
+        + _CURVE_COST * kinds.count("curve")
+        + _SLOPES_COST * ("linear" in kinds or "curve" in kinds)
+        + _BENDING_COST * ("curve" in kinds)
+        + _SEVERAL_COST * (len(kinds) > max(kinds.count("linear"), 1))
+    )
+
+
+def _earned(fit: float, inflation: float, occam: float, edf: float) -> float:
+    """The gain in marginal likelihood; or in the deflated fit, beyond chance, if that is less."""
+    return float(min(fit - occam, fit / inflation - min(occam, _CHANCE * max(edf, 1.0))))
+
+
 def _slopes(piece: Piece) -> int:
     return int(isinstance(piece, Smooth) and piece.basis.sloped)
 
 
-def _follow(inverse: Floats, at: np.ndarray) -> Floats:
+def _follow(inverse: Floats, at: Ints) -> Floats:
     """How all parameters respond to a change in some."""
     block = inverse[np.ix_(at, at)]
-    return np.linalg.solve(
-        block + np.diag(1e-12 * np.abs(block.diagonal()) + 1e-300), inverse[at]
-    ).T
+    block += np.diag(1e-12 * np.abs(block.diagonal()) + 1e-300)
+    return np.asarray(np.linalg.solve(block, inverse[at]).T, float)

@@ -8,7 +8,8 @@ import numpy as np
 from pypoly._core.types import Floats, Ints
 from pypoly.pursuit.joint.families import Family
 from pypoly.pursuit.joint.solver.evidence import Judged
-from pypoly.pursuit.joint.solver.newton import Model, refine
+from pypoly.pursuit.joint.solver.model import Model
+from pypoly.pursuit.joint.solver.newton import refine
 from pypoly.pursuit.joint.solver.problem import Problem
 from pypoly.pursuit.joint.solver.revise import enriched, refit, with_ridge
 from pypoly.pursuit.joint.terms import making
@@ -18,7 +19,7 @@ from pypoly.pursuit.joint.terms.straight import Level, Straight
 
 _DRIFT = 0.1  # of the link in a further step, by which a fit shows that it has no maximum
 _SEPARATED_SPREAD = 5.0  # the prior standard deviation of the link across such a predictor
-_UNEVEN_GAIN = 6.0  # for knots to follow a predictor's ranks
+_UNEVEN_GAIN = 15.0  # for knots to follow a predictor's ranks
 
 
 class Given(NamedTuple):
@@ -97,11 +98,19 @@ def _spline(model: Model, origin: int, term: Given, even: bool = True) -> Smooth
         pull = np.vander(z[column].clip(-3, 3), 3).T @ model.state.score
         loading = np.linalg.svd(pull)[2][0]
     spline = making.spline(z, column, term.sign, loading, model.information, term.shape, even=even)
+    assert spline.prior is not None
+    straight = 1.0 - np.sign(spline.prior.roughness.sum(axis=0, keepdims=True))
+    # A loading is not identified, nor are separated classes' odds finite, with no prior on a slope.
+    if q > 1 or model.family.categorical:
+        line = Prior.of(straight, _SEPARATED_SPREAD**-2, Pool.HELD)
+        spline = replace(
+            spline, prior=Prior(*map(np.concatenate, zip(spline.prior, line, strict=True)))
+        )
     return replace(spline, origin=origin)
 
 
 def _following_ranks(model: Model, origin: int, term: Given) -> Model:
-    """The model with a spline's knots moved to where a skewed predictor's rows are, if that pays."""
+    """The model with a spline's knots where a skewed predictor's rows are, if that pays."""
     bent = term.shape and SHAPES[term.shape][0] == 2  # only even knots keep such a shape
     if bent or not making.long_tailed(model.problem.z[term.columns[0]]):
         return model

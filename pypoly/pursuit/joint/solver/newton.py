@@ -1,76 +1,22 @@
 """Fit given terms: Levenberg–Marquardt on all their parameters, with their penalties."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TypeVar
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import lapack
 
 from pypoly._core.types import Floats
 from pypoly.errors import DataError
-from pypoly.pursuit.joint import layout as jacobian
 from pypoly.pursuit.joint.families import Family
 from pypoly.pursuit.joint.layout import Layout
+from pypoly.pursuit.joint.solver.model import VOUCHED, Model
 from pypoly.pursuit.joint.solver.priors import Priors
 from pypoly.pursuit.joint.solver.problem import Pass, Problem, Sheet, sweep
 from pypoly.pursuit.joint.terms.base import Piece
-from pypoly.pursuit.joint.tune import T
-
-Result = TypeVar("Result")
 
 _NOISE_FLOOR = 1e-10  # of the response's variance, so that an exact fit has a finite likelihood
-_EXACT = 1e-7  # a dispersion that leaves nothing to explain
 _RETRIES = 6
 _BROKE_DOWN = "the joint fit broke down: the data or weights are too ill-conditioned"
-
-
-@dataclass(frozen=True, eq=False)
-class Model:
-    """Terms that have been fitted together."""
-
-    problem: Problem
-    pieces: tuple[Piece, ...]
-    family: Family
-    constant: float  # what the family adds to −2 log-likelihood, beyond deviance over dispersion
-    state: Pass
-    precision: Floats  # of each parameter's prior
-    inverse: Floats  # of the penalised Hessian
-    determined: Floats  # each parameter's degrees of freedom
-    edf: float
-    dispersion: float
-    misfit: float  # the deviance plus the penalties
-    occam: float  # what −2 log marginal likelihood charges for the parameters
-
-    @cached_property
-    def layout(self) -> Layout:
-        return Layout(self.pieces)
-
-    @property
-    def exact(self) -> bool:
-        return self.family.has_units and self.state.deviance < _EXACT * len(self.problem)
-
-    @property
-    def information(self) -> float:
-        """That of an average row, on the scale of the penalties."""
-        return _total(self.state.gram, self.problem) / self.problem.observations
-
-    @cached_property
-    def sheets(self) -> list[Sheet]:
-        return [Sheet(self.problem, rows, self.layout) for rows in self.problem.blocks]
-
-    def over_blocks(self, work: Callable[[slice, Floats, Floats], Result]) -> Iterable[Result]:
-        """``work(rows, features, root of the information)`` for each block of rows."""
-        theta = self.layout.theta
-        return self.problem.map(
-            lambda s: work(s.rows, s.features(theta), self.root(s)), self.sheets
-        )
-
-    def root(self, sheet: Sheet) -> Floats:
-        """The root of the information in a block's rows."""
-        rows = sheet.rows
-        return sheet.weigh(self.family.working(self.problem.y[rows], self.state.link[rows]).root)
 
 
 def refine(
@@ -78,7 +24,7 @@ def refine(
     pieces: Sequence[Piece],
     family: Family,
     *,
-    tolerance: float = 0.0,
+    tolerance: float = 0.3,
     steps: int = 25,
     held: int = 0,
 ) -> Model:
@@ -86,14 +32,14 @@ def refine(
 
     The penalties are re-estimated at each step after the first `held`.
     """
-    tolerance = tolerance or T.tol * max(len(problem) / 4000, 1.0)
+    tolerance *= max(len(problem) / 4000, 1.0)  # the criterion grows with the rows
     model = _descend(problem, pieces, family, 0.0, tolerance, steps, held)
     for _ in range(steps if family.learns else 0):
         mu = family.mean(model.state.link)
         family, constant = family.refitted(problem.y, mu, problem.weight, model.edf)
-        before = model.constant + model.misfit / model.dispersion
+        before = model.criterion
         model = _descend(problem, model.pieces, family, constant, tolerance, steps, 0)
-        if abs(constant + model.misfit / model.dispersion - before) < 10 * tolerance:
+        if abs(model.criterion - before) < 10 * tolerance:
             break
     return model
 
@@ -108,21 +54,13 @@ def _descend(
     held: int,
 ) -> Model:
     layout = Layout(sorted(pieces, key=lambda piece: piece.moves))
-    priors, sheets = (
-        Priors(layout, problem, family.categorical),
-        [Sheet(problem, r, layout, True) for r in problem.blocks],
-    )
-    theta, damping, criterion, floor = (
-        layout.theta,
-        0.0,
-        np.inf,
-        problem.observations * _NOISE_FLOOR,
-    )
+    priors = Priors(layout, problem, family.categorical)
+    sheets = [Sheet(problem, rows, layout, keep=True) for rows in problem.blocks]
+    theta, damping = layout.theta, 0.0
     if (state := sweep(sheets, family, theta)) is None:
         raise DataError(_BROKE_DOWN)
     misfit = occam = np.inf
     for step in range(steps + 1):
-        T.iters += 1
         hessian, log_prior = priors.matrix(state.gram, theta)
         factor = _factorise(hessian)
         inverse_factor = lapack.dtrtri(factor, lower=True)[0]
@@ -131,10 +69,10 @@ def _descend(
         edf = determined.sum() - len(priors.spheres)
         dispersion = _dispersion(problem, family, state, edf)
         before = misfit / dispersion + occam
-        misfit = state.deviance + priors.penalty(theta) + floor
+        misfit = state.deviance + priors.penalty(theta) + problem.observations * _NOISE_FLOOR
         occam = 2 * np.log(factor.diagonal()).sum() - log_prior + priors.hyperprior
         if abs(before - misfit / dispersion - occam) < tolerance:
-            if step > held + 1 or not held and step > 1:
+            if step > held + 1 or (step > 1 and not held):  # the penalties have settled too
                 break
             held = min(held, step)
         if step == steps:
@@ -143,8 +81,7 @@ def _descend(
             sheets, family, priors, theta, state, hessian, factor, damping
         )
         if step >= held:
-            priors.update(theta, determined, dispersion, _total(state.gram, problem))
-    T.refines += 1
+            priors.update(theta, determined, dispersion, state.information)
     return Model(
         problem,
         priors.pieces(theta),
@@ -161,18 +98,16 @@ def _descend(
     )
 
 
-def _total(gram: Floats, problem: Problem) -> float:
-    return float(gram.diagonal()[: problem.y.shape[1]].sum())
-
-
 def _dispersion(problem: Problem, family: Family, state: Pass, edf: float) -> float:
     if not problem.dispersed:
         return family.dispersion
     spare = problem.observations - edf
+    if not family.scaled:
+        return float(max((state.pearson + VOUCHED) / (max(spare, 0.0) + VOUCHED), 1.0))
     # A fit that nearly interpolates has small residuals whatever the noise, so the variance is
     # kept from collapsing until enough degrees of freedom are left to vouch for it.
-    estimate = state.pearson / max(spare, 1.0) + _NOISE_FLOOR + np.exp(-max(spare, 0.0)) / 2
-    return float(estimate if family.scaled else max(estimate, 1.0))
+    doubt = np.exp(-max(spare, 0.0) * 8 / max(edf, 8.0)) / 2
+    return float(state.pearson / max(spare, 1.0) + _NOISE_FLOOR + doubt)
 
 
 def inverted(matrix: Floats) -> Floats:
@@ -201,7 +136,7 @@ def _move(
     factor: Floats,
     damping: float,
 ) -> tuple[Floats, Pass, float]:
-    """Take a step that lowers the penalised deviance, or else none. Also return the next damping."""
+    """Take a step that lowers the penalised deviance, if any does. The damping comes last."""
     layout, gradient = priors.layout, state.gradient - priors.precision * theta
     to_beat = (state.deviance + priors.penalty(theta)) * (1 + 1e-13)
     for attempt in range(_RETRIES):
@@ -213,7 +148,6 @@ def _move(
             factor = _factorise(damped)
         length = 0.4 ** max(attempt - 2 * bool(priors.spheres), 0)
         trial = priors.normalised(theta + length * _step(layout, theta, factor, gradient))
-        T.sweeps += 1
         if moved := sweep(sheets, family, trial, to_beat - priors.penalty(trial)):
             return trial, moved, min(damping / 4, 1.0) if damping > 1e-3 else 0.0
         damping = max(10 * damping, 1e-2)

@@ -6,21 +6,23 @@ from pypoly._core.types import Floats
 from pypoly.pursuit.joint.layout import Layout
 from pypoly.pursuit.joint.solver.problem import Problem
 from pypoly.pursuit.joint.terms.base import Piece, Pool, Prior
-from pypoly.pursuit.joint.tune import T
 
 _STIFFNESS = 1e3  # of the spring that holds a length, relative to all else that acts on it
 _LARGEST_CHANGE = 10.0  # of a penalty in one update
-_LEAST_ODDS_PRECISION = 0.01  # keeps the log-odds of separated classes finite
+# The observations' worth of belief that a pool's members share one variance.
+_BELIEF = {Pool.HELD: 0.0, Pool.NONE: 0.0, Pool.SLOPES: 1.0, Pool.CURVES: 0.3, Pool.DIRECTION: 1.0}
+# A precision that every parameter of log-odds has at least, so that separated classes keep finite
+# ones. It grows with the square of the number of contrasts, since small classes separate by chance.
+_ODDS_PRECISION, _MOST_ODDS_PRECISION = 0.025, 0.6
 
 
 class Priors:
     """The penalties on the parameters of a layout. `update` changes them."""
 
-    def __init__(self, layout: Layout, problem: Problem, bounded: bool) -> None:
+    def __init__(self, layout: Layout, problem: Problem, categorical: bool) -> None:
         priors = [piece.prior for piece in layout.pieces if piece.prior is not None]
         self.layout, self._counts = layout, [len(prior.weight) for prior in priors]
         self.roughness, self.weight, pool = Prior.joined(*priors)
-        self.pool = pool
         self.penalised = self.roughness.any(axis=0)
         self.spheres = [
             (slice(place.start + own.start, place.start + own.stop), metric)
@@ -30,11 +32,10 @@ class Priors:
         self.hyperprior = 0.0  # −2 log prior of the pooled penalties
         owner = np.repeat(np.arange(len(priors)), self._counts)
         self._pool, self._held = pool + owner * (pool == Pool.DIRECTION), pool == Pool.HELD
-        # The observations' worth of belief that a pool's members share one variance.
-        self._belief = np.array([0, 0, T.nu_slope, T.nu_curve, T.nu_dir])[pool]
-        self._floor = self.roughness[~self._held].any(axis=0) * (
-            _LEAST_ODDS_PRECISION if bounded else 0
-        )
+        self._belief = np.array([_BELIEF[kind] for kind in Pool])[pool]
+        self._members = np.bincount(self._pool)[self._pool]
+        least = min(_ODDS_PRECISION * problem.responses**2, _MOST_ODDS_PRECISION) * categorical
+        self._floor = least * self.roughness[~self._held].any(axis=0)
         self.precision = self.weight @ self.roughness + self._floor
 
     def matrix(self, gram: Floats, theta: Floats) -> tuple[Floats, float]:
@@ -60,29 +61,17 @@ class Priors:
     def penalty(self, theta: Floats) -> float:
         return float(self.precision @ theta**2)
 
-    def determined(self, inverse: Floats) -> Floats:
-        """How far each parameter is set by the data or a spring, and not by its prior."""
-        return np.maximum(1 - self.precision * inverse.diagonal(), 0.0)
-
     def update(self, theta: Floats, determined: Floats, dispersion: float, total: float) -> None:
-        """Take a Fellner–Schall step, given `total`, the information in all the rows."""
+        """Take a Fellner–Schall step, given `total`, the information in all the rows.
+
+        Pooled variances are drawn to their geometric mean, which one large member cannot set.
+        """
         pool, belief = self._pool, self._belief
         count = self.weight * (self.roughness @ (determined / np.maximum(self.precision, 1e-300)))
-        squares = self.roughness @ theta**2
-        common = (np.bincount(pool, squares + 1e-100) / (np.bincount(pool, count) + 1e-100))[pool]
-        variance = (squares + belief * common + 1e-200) / (count + belief + 1e-100)
-        if T.harm:
-            hp = (pool == Pool.CURVES) | ((pool == Pool.SLOPES) & (T.harm > 1)) | (T.harm > 2)
-            for _ in range(2):
-                common = np.where(
-                    hp,
-                    np.exp(
-                        np.bincount(pool, np.log(dispersion / self.weight if _ == 0 else variance))
-                        / np.maximum(np.bincount(pool), 1)
-                    )[pool],
-                    common,
-                )
-                variance = (squares + belief * common + 1e-200) / (count + belief + 1e-100)
+        squares, variance = self.roughness @ theta**2, dispersion / self.weight
+        for _ in range(2):
+            common = np.exp(np.bincount(pool, np.log(variance))[pool] / self._members)
+            variance = (squares + belief * common + 1e-200) / (count + belief + 1e-100)
         ratio = common / variance
         self.hyperprior = float(belief @ (ratio - 1 - np.log(ratio + 1e-300)))
         change = np.clip(dispersion / variance / self.weight, 1 / _LARGEST_CHANGE, _LARGEST_CHANGE)

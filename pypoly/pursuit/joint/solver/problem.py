@@ -46,6 +46,11 @@ class Problem:
             groups=None if self.groups is None else self.groups[rows],
         )
 
+    def weigh(self, root: Floats, rows: slice) -> Floats:
+        """A family's root of the information in some rows, times that of their weights."""
+        weight = np.sqrt(self.weight[rows])
+        return root * (weight if root.ndim == 1 else weight[:, None])
+
     def thinned(self, most: int) -> "Problem":
         """At most so many rows, evenly spaced."""
         step = -(-len(self) // most)
@@ -86,9 +91,14 @@ class Pass(NamedTuple):
     link: Floats  # rows × responses, with the offset
     score: Floats  # rows × responses
 
+    @property
+    def information(self) -> float:
+        """That about the intercepts, which are the first parameters."""
+        return float(self.gram.diagonal()[: self.link.shape[1]].sum())
+
 
 class Sheet:
-    """The features of some terms at a block of rows. It keeps what the next pass will not change."""
+    """The features of some terms at a block of rows. It can keep what does not change."""
 
     def __init__(self, problem: Problem, rows: slice, layout: Layout, keep: bool = False) -> None:
         self.problem, self.rows, self.layout = problem, rows, layout
@@ -102,11 +112,6 @@ class Sheet:
         self._features = features if self.keeps else None
         return features
 
-    def weigh(self, root: Floats) -> Floats:
-        """A family's root of the information, times that of the rows' weights."""
-        weight = np.sqrt(self.problem.weight[self.rows])
-        return root * (weight if root.ndim == 1 else weight[:, None])
-
     def sweep(self, family: Family, theta: Floats, shares: Floats, bar: float) -> Pass | None:
         """The pass over these rows; None if their deviance is above `bar`."""
         problem, rows, features = self.problem, self.rows, self.features(theta)
@@ -119,7 +124,7 @@ class Sheet:
         pearson = weight @ (score[:, 0] / root) ** 2 if score.shape[1] == 1 else total
         score = score * weight[:, None]
         gradient = np.sum(features @ score * shares, axis=1)
-        gram = self._information(features, shares, self.weigh(root))
+        gram = self._information(features, shares, problem.weigh(root, rows))
         return Pass(total, float(pearson), gradient, gram, link, score)
 
     def _information(self, features: Floats, shares: Floats, root: Floats) -> Floats:

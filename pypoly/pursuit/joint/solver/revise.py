@@ -8,15 +8,17 @@ import numpy as np
 
 from pypoly._core.types import Ints
 from pypoly.pursuit.joint.solver.evidence import Judged
-from pypoly.pursuit.joint.solver.newton import Model, refine
+from pypoly.pursuit.joint.solver.model import Model
+from pypoly.pursuit.joint.solver.newton import refine
 from pypoly.pursuit.joint.solver.scout import scout
 from pypoly.pursuit.joint.terms import making
 from pypoly.pursuit.joint.terms.base import SEARCHED, Piece
 from pypoly.pursuit.joint.terms.smooth import Smooth
-from pypoly.pursuit.joint.tune import T
 
 _CLEAR_GAIN = 2.0  # in the criterion, for a change of basis to be kept
-_LARGEST_RIDGE = 51  # B-splines, after the knot intervals have been halved twice
+_CRAMPED = 0.65  # the share of its freedom that a curve uses before it is given more
+_MOST_SPLINES = 39  # in a curve that may be given more
+_MOST_COSINES = 34
 
 
 def refit(model: Model, pieces: Sequence[Piece], **options: Any) -> Model:
@@ -38,13 +40,16 @@ def with_ridge(
         direction = direction if rises == (shape == "increasing") else -direction
     ridge = making.ridge(z, columns, direction, loading, model.information, model.dispersion, shape)
     # Penalties are held at first: re-estimated at a poor direction, they would flatten the curve.
-    model = refit(model, [*model.pieces, replace(ridge, origin=origin)], held=T.held, steps=T.held)
+    model = refit(model, [*model.pieces, replace(ridge, origin=origin)], held=4, steps=4)
     return refit(model, _reknotted(model))
 
 
 def _reknotted(model: Model) -> list[Piece]:
     z = model.problem.z
-    return [making.reknotted(p, z) if p.kind == "ridge" else p for p in model.pieces]
+    return [
+        making.reknotted(piece, z) if isinstance(piece, Smooth) and piece.axis is None else piece
+        for piece in model.pieces
+    ]
 
 
 def enriched(judged: Judged) -> Judged:
@@ -65,18 +70,18 @@ def _finer(model: Model, piece: Piece, place: slice) -> Piece:
     if not isinstance(piece, Smooth):
         return piece
     z, size = model.problem.z, len(piece.basis.matrix)
-    if model.determined[place][: piece.linear].sum() < T.cramped * (piece.linear + 1):
+    if model.determined[place][: piece.linear].sum() < _CRAMPED * (piece.linear + 1):
         return piece
     if piece.kind == "ridge":
-        return making.reknotted(piece, z, finer=True) if size < _LARGEST_RIDGE else piece
+        return making.reknotted(piece, z, finer=True) if size < _MOST_SPLINES else piece
     column, count, scale = int(piece.columns[0]), piece.basis.matrix.shape[1], model.information
     if piece.origin != SEARCHED:
         sign, even = piece.direction[0], piece.basis.even
         finer = making.spline(
             z, column, sign, piece.loading, scale, piece.shape, 2 * size - 3, even
         )
-        return making.carried(piece, finer, z) if size < 40 else piece
-    finer = making.curve(z, column, piece.loading, scale, min(2 * count + 2, T.most_count))
+        return making.carried(piece, finer, z) if size < _MOST_SPLINES else piece
+    finer = making.curve(z, column, piece.loading, scale, min(2 * count + 2, _MOST_COSINES))
     if finer.linear <= piece.linear:
         return piece
-    return making.carried(piece, finer.with_state(finer.theta, piece.prior.weight), z)
+    return making.carried(piece, finer.with_state(finer.theta, piece.weights), z)

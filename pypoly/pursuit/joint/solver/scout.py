@@ -1,12 +1,14 @@
 """Where a new ridge might point: many directions compete, each alone, to fit the residuals."""
 
+import itertools
+
 import numpy as np
 
 from pypoly._core.types import Floats, Ints
 from pypoly.pursuit.joint import splines
-from pypoly.pursuit.joint.solver.newton import Model
+from pypoly.pursuit.joint.solver.model import Model
 from pypoly.pursuit.joint.terms.basis import modes
-from pypoly.pursuit.joint.tune import T
+from pypoly.pursuit.joint.terms.making import FIRST_SIZE, reach
 
 _RANDOM = 40
 _SLICES = 8
@@ -14,7 +16,8 @@ _RIDGE = 0.01  # keeps whitening from blowing up directions in which the predict
 _HEATS = ((0, 10), (3, 3), (8, 1))  # steps that the candidates take, and how many then survive
 _ROWS = 5000  # that judge the heats
 _CELLS = 1 << 18  # of features held at a time
-_WILDEST = 4.0  # a residual counts as at most so many root mean squares
+_MODES = 10  # in a candidate's curve
+_WILDEST = 2.5  # a residual counts as at most so many root mean squares
 
 
 def scout(model: Model, columns: Ints, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -24,40 +27,55 @@ def scout(model: Model, columns: Ints, rng: np.random.Generator) -> tuple[Floats
     correlation = problem.correlation[np.ix_(columns, columns)]
     residual, weight = _working_residuals(model)
     loadings = np.linalg.eigh(residual.T @ (residual * weight[:, None]))[1].T[::-1]
-    loadings = loadings[: min(3, int(np.ceil(problem.responses)))]
+    loadings = loadings[: min(3, int(np.ceil(problem.responses - 0.01)))]
     loadings *= np.where(loadings @ np.sqrt(2 + np.arange(loadings.shape[1])) < 0, -1, 1)[:, None]
-    targets, whiten = loadings @ residual.T, _whitener(correlation)
-    white = whiten @ z
-    found = [_informed(white, target, weight) @ whiten for target in targets]
-    so_far = loadings @ ((model.state.link - model.state.link.mean(axis=0)).T * weight) @ white.T
-    blind = np.vstack(
-        [so_far @ whiten, np.eye(len(z)), rng.standard_normal((_RANDOM, len(z))) @ whiten]
-    )
-    directions = np.vstack([*found, blind])
-    which = np.r_[np.repeat(range(len(found)), len(found[0])), np.arange(len(blind)) % len(found)]
-    usable = _spread(directions, correlation) > 1e-6 * np.linalg.norm(directions, axis=1)
-    directions, which = directions[usable], which[usable]
-    directions /= _spread(directions, correlation)[:, None]
+    targets = loadings @ residual.T
+    so_far = loadings @ (model.state.link - model.state.link[0]).T
+    directions, which = _candidates(z, correlation, weight, targets, so_far, rng)
     some = slice(None, None, len(weight) // _ROWS + 1)
     heat = _Heat(np.ascontiguousarray(z[:, some]), weight[some], targets[:, some], correlation)
-    batch = max(_CELLS // (len(heat.weight) * 16), 1)
-    for steps, survivors in T.heats:
-        parts = [slice(k, k + batch) for k in range(0, len(which), batch)]
-        runs = list(problem.map(lambda k, s=steps: heat.run(directions[k], which[k], s), parts))
-        best = np.argsort(np.concatenate([loss for _, loss in runs]), kind="stable")[:survivors]
-        directions, which = np.vstack([turned for turned, _ in runs])[best], which[best]
+    batch = max(_CELLS // (len(heat.root) * 16), 1)
+    for steps, survivors in _HEATS:
+        cuts = range(batch, len(which), batch)
+        batches = np.split(directions, cuts), np.split(which, cuts), itertools.repeat(steps)
+        turned, losses = zip(*problem.map(heat.run, *batches), strict=True)
+        best = np.argsort(np.concatenate(losses), kind="stable")[:survivors]
+        directions, which = np.vstack(turned)[best], which[best]
     return directions[0], loadings[which[0]]
+
+
+def _candidates(
+    z: Floats,
+    correlation: Floats,
+    weight: Floats,
+    targets: Floats,
+    so_far: Floats,
+    rng: np.random.Generator,
+) -> tuple[Floats, Ints]:
+    """Directions of variance 1, and which target each is to fit.
+
+    That of the fit `so_far` is among them, since a ridge along it learns the link.
+    """
+    whiten = _whitener(correlation)
+    white = whiten @ z
+    found = [_informed(white, target, weight) @ whiten for target in targets]
+    trend = (so_far - np.average(so_far, 1, weight)[:, None]) * weight @ white.T @ whiten
+    blind = np.vstack([trend, np.eye(len(z)), rng.standard_normal((_RANDOM, len(z))) @ whiten])
+    directions = np.vstack([*found, blind])
+    which = np.r_[np.repeat(range(len(found)), len(found[0])), np.arange(len(blind)) % len(found)]
+    spread = _spread(directions, correlation)
+    usable = spread > 1e-6 * np.linalg.norm(directions, axis=1)
+    return directions[usable] / spread[usable, None], which[usable]
 
 
 def _working_residuals(model: Model) -> tuple[Floats, Floats]:
     """Residuals on the scale of the link, with outliers drawn in, and their weights of mean 1."""
-    roots = [model.root(sheet) for sheet in model.sheets]
-    weight = np.concatenate([r**2 if r.ndim == 1 else np.mean(r**2, axis=(0, 2)) for r in roots])
+    weight = model.root**2 if model.root.ndim == 1 else np.mean(model.root**2, axis=(0, 2))
     weight += 0.01 * weight.mean()
     pearson = model.state.score / np.sqrt(weight)[:, None]
-    bound = T.wild * np.sqrt(np.mean(pearson**2)) + 1e-100
+    bound = _WILDEST * np.sqrt(np.mean(pearson**2)) + 1e-100
     weight /= weight.mean()
-    return pearson.clip(-bound, bound) * (T.wild / bound) / np.sqrt(weight)[:, None], weight
+    return pearson.clip(-bound, bound) * (_WILDEST / bound) / np.sqrt(weight)[:, None], weight
 
 
 def _spread(directions: Floats, correlation: Floats) -> Floats:
@@ -86,11 +104,11 @@ class _Heat:
     """Gauss–Newton for many single ridges at once, under one fixed penalty."""
 
     def __init__(self, z: Floats, weight: Floats, targets: Floats, correlation: Floats) -> None:
-        self.z, self.weight, self.root, self.correlation = z, weight, np.sqrt(weight), correlation
-        self.targets, self.reach = targets * self.root, np.sqrt(2 * np.log(len(weight))) + 1.25
-        matrix, roughness = modes(15, 3)
-        self.matrix = np.column_stack([np.ones(len(matrix)), matrix[:, : T.scout_k]])
-        self.penalty = np.diag(np.r_[1e-9, [0.1, 1.0, 3.0] @ roughness[:, : T.scout_k]])
+        self.z, self.root, self.correlation = z, np.sqrt(weight), correlation
+        self.targets, self.reach = targets * self.root, reach(len(weight))
+        matrix, roughness = modes(FIRST_SIZE, 3)
+        self.matrix = np.column_stack([np.ones(len(matrix)), matrix[:, :_MODES]])
+        self.penalty = np.diag(np.r_[1e-9, [0.1, 1.0, 3.0] @ roughness[:, :_MODES]])
 
     def run(self, directions: Floats, which: Ints, steps: int) -> tuple[Floats, Floats]:
         """The directions after some steps, and their penalised sums of squares."""
@@ -119,8 +137,8 @@ class _Heat:
         basis *= self.root
         moments = basis @ target
         spline = np.linalg.solve(basis @ basis.transpose(0, 2, 1) + self.penalty, moments)
-        loss = np.sum(target**2, axis=(1, 2)) - np.sum(spline * moments, axis=(1, 2))
-        loss += p * np.sum(directions**2, axis=1) * T.scout_shrink
+        loss = -np.sum(spline * moments, axis=(1, 2))
+        loss += p * np.sum(directions**2, axis=1)
         if not turn:
             return loss, 0 * directions
         value, slope = np.empty((2, count, n))
@@ -131,12 +149,8 @@ class _Heat:
         normal = directions @ self.correlation
         stiffness = 1e3 * np.trace(hessian, axis1=1, axis2=2)[:, None, None]
         hessian[:, :k, :k] += self.penalty
-        hessian[:, k:, k:] += (
-            p * T.scout_shrink * np.eye(p) + stiffness * normal[:, None] * normal[:, :, None]
-        )
+        hessian[:, k:, k:] += p * np.eye(p) + stiffness * normal[:, None] * normal[:, :, None]
         gradient = rows @ (target - (value * self.root)[:, :, None])
-        gradient[:, :k], gradient[:, k:, 0] = (
-            0.0,
-            gradient[:, k:, 0] - p * T.scout_shrink * directions,
-        )
+        gradient[:, :k] = 0.0  # the curves have just been solved for
+        gradient[:, k:, 0] -= p * directions
         return loss, np.linalg.solve(hessian, gradient)[:, k:, 0]

@@ -12,9 +12,8 @@ from pypoly.pursuit.joint.solver.newton import refine
 from pypoly.pursuit.joint.solver.problem import Problem
 from pypoly.pursuit.joint.solver.revise import enriched
 from pypoly.pursuit.joint.solver.search import Brief, Search
-from pypoly.pursuit.joint.tune import T
 
-_SKETCH_ROWS = 8000  # a first search sees at most so many rows
+SKETCH_ROWS = 8000  # a first search sees at most so many rows
 _SEARCH_ROWS = 50_000  # and a second at most so many
 
 
@@ -46,7 +45,7 @@ class Task:
     def solve(self, problem: Problem, rng: np.random.Generator) -> tuple[Judged, list[Judged]]:
         """The chosen model, fitted to all the rows, and all those that it was chosen from."""
         plain = not len(self.brief.columns) and all(term.kind == "linear" for term in self.given)
-        some = problem if plain else problem.covering(_SKETCH_ROWS)
+        some = problem if plain else problem.covering(SKETCH_ROWS)
         search = Search(self.brief, rng)
         found = search.run(base_model(some, self.family, self.given, self.axes, rng))
         chosen = search.choose(found)
@@ -54,10 +53,8 @@ class Task:
             some, sketch = problem.covering(_SEARCH_ROWS), chosen.model
             found = search.run(enriched(Judged(refine(some, sketch.pieces, sketch.family))).model)
             chosen = search.choose(found)
-        if some is not problem:
-            chosen = Judged(refine(problem, chosen.model.pieces, chosen.model.family, steps=2))
-        elif plain or T.polish:
-            model, tolerance = chosen.model, 1e-11 * problem.observations if plain else T.polish
-            final = Judged(refine(problem, model.pieces, model.family, tolerance=tolerance))
-            chosen, found = final, [final if one is chosen else one for one in found]
-        return chosen, found
+        pieces, family = chosen.model.pieces, chosen.model.family
+        if some is not problem:  # it is so near that one step arrives
+            return Judged(refine(problem, pieces, family, steps=1, held=1)), found
+        final = Judged(refine(problem, pieces, family, tolerance=1e-8 if plain else 0.03))
+        return final, [final if one is chosen else one for one in found]

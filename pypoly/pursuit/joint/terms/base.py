@@ -44,10 +44,11 @@ class Prior(NamedTuple):
     def joined(cls, *priors: "Prior") -> "Prior":
         """The prior of blocks of parameters that follow each other."""
         roughness = np.zeros(np.sum([prior.roughness.shape for prior in priors], axis=0))
-        row = column = 0
-        for rows, columns, block in ((*prior.roughness.shape, prior.roughness) for prior in priors):
-            roughness[row : row + rows, column : column + columns] = block
-            row, column = row + rows, column + columns
+        top = left = 0
+        for prior in priors:
+            bottom, right = top + len(prior.roughness), left + prior.roughness.shape[1]
+            roughness[top:bottom, left:right] = prior.roughness
+            top, left = bottom, right
         weights, pools = [prior.weight for prior in priors], [prior.pool for prior in priors]
         return cls(roughness, np.concatenate(weights), np.concatenate(pools))
 
@@ -83,6 +84,12 @@ class Piece:
     @property
     def linear(self) -> int:
         return len(self.theta)
+
+    @property
+    def weights(self) -> Floats:
+        """Those of the prior's penalties."""
+        assert self.prior is not None
+        return self.prior.weight
 
     @property
     def moves(self) -> bool:

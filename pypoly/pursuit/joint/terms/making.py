@@ -13,13 +13,14 @@ from pypoly.pursuit.joint.terms.base import SEARCHED, Pool, Prior
 from pypoly.pursuit.joint.terms.basis import Basis, modes
 from pypoly.pursuit.joint.terms.smooth import SHAPES, Smooth
 from pypoly.pursuit.joint.terms.straight import Straight
-from pypoly.pursuit.joint.tune import T
 
 FIRST_SIZE = 15  # B-splines in a new ridge
+FIRST_COSINES = 12
+RANK_SHARE = 0.8  # of a scale that blends ranks and values
 
 
 def slopes(count: int, information: float) -> Prior:
-    return Prior.of(np.eye(count), 10 * information, Pool.SLOPES)
+    return Prior.of(np.eye(count), max(10, 3 * count) * information, Pool.SLOPES)
 
 
 def straight(columns: Ints, loading: Floats, information: float) -> Straight:
@@ -28,23 +29,20 @@ def straight(columns: Ints, loading: Floats, information: float) -> Straight:
     return Straight(np.zeros(count), slopes(count, information), SEARCHED, columns, loading)
 
 
-def curve(z: Floats, column: int, loading: Floats, information: float, count: int) -> Smooth:
-    """The search's curve of one predictor: up to `count` cosines of its rank.
+def curve(
+    z: Floats, column: int, loading: Floats, information: float, count: int = FIRST_COSINES
+) -> Smooth:
+    """The search's curve of one predictor: up to `count` cosines, mostly of its rank.
 
+    A gentle penalty and a steep one let the cosines' sizes fall at a rate that the data choose.
     For one response it has the predictor's slope too.
     """
     points, single = z[column], len(loading) == 1
     count = min(count, len(np.unique(points)) - 1 - single)
-    breaks = rank_breaks(points, max(2 * count, T.breaks), T.share)
-    basis = Basis.centred(points, breaks, modes(3 * count // 2 + 4, T.order)[0][:, :count], single)
-    k = np.arange(1.0, count + 1)
-    bends = Prior.of(k[None] ** T.decay, 30 * information, Pool.CURVES)
-    if T.two:
-        bends = Prior.joined(bends)._replace(
-            roughness=np.vstack([k ** T.two[0], k ** T.two[1] / 9]),
-            weight=np.full(2, 15 * information),
-            pool=np.array([Pool.CURVES, Pool.NONE]),
-        )
+    breaks = rank_breaks(points, max(2 * count, 16), RANK_SHARE)
+    basis = Basis.centred(points, breaks, modes(3 * count // 2 + 4, 1)[0][:, :count], single)
+    k, pools = np.arange(1.0, count + 1), np.array([Pool.CURVES, Pool.NONE])
+    bends = Prior(np.vstack([k, k**4 / 9]), np.full(2, 15 * information), pools)
     prior = Prior.joined(slopes(int(single), information), bends)
     return _smooth(np.array([column]), basis, prior, np.ones(1), loading, information)
 
@@ -56,19 +54,16 @@ def spline(
     loading: Floats,
     information: float,
     shape: str | None,
-    size: int = 12,
+    size: int = 13,
     even: bool = True,
 ) -> Smooth:
     """The formula's ``s()``: a P-spline whose straight part is not penalised."""
     points = sign * z[column].astype(float)
-    breaks = np.array([points.min(), points.max()]) if even else rank_breaks(points, 16, 0.8)
+    breaks = np.array([points.min(), points.max()]) if even else rank_breaks(points, 16, RANK_SHARE)
     matrix, roughness = modes(size, 2)
     basis = Basis.centred(points, breaks, matrix, sloped=not (even or shape))
     bends = Prior.of(roughness[1:2], information, Pool.NONE)
     prior = Prior.joined(Prior.flat(int(basis.sloped)), bends)
-    if len(loading) > 1:  # a loading is not identified unless the curve's prior is proper
-        line = Prior.of(1.0 * ~prior.roughness.any(axis=0)[None], information, Pool.NONE)
-        prior = Prior(*(np.concatenate(pair) for pair in zip(prior, line, strict=True)))
     piece = _smooth(np.array([column]), basis, prior, np.array([sign]), loading, information)
     return replace(piece, shape=shape)
 
@@ -92,9 +87,14 @@ def ridge(
     return replace(piece, shape=shape)
 
 
+def reach(n: int) -> float:
+    """A little beyond the farthest of `n` standard normal points."""
+    return float(np.sqrt(2 * np.log(n))) + 1.25
+
+
 def long_tailed(points: Floats) -> bool:
     """Whether standardised points reach well beyond where normal ones would."""
-    return bool(np.abs(points).max() > np.sqrt(2 * np.log(len(points))) + T.reach)
+    return bool(np.abs(points).max() > reach(len(points)))
 
 
 def _ridge_basis(points: Floats, size: int, shape: str | None) -> tuple[Basis, Floats]:
@@ -105,7 +105,7 @@ def _ridge_basis(points: Floats, size: int, shape: str | None) -> tuple[Basis, F
     low, high = min(points.min(), -1e-3), max(points.max(), 1e-3)
     if not long_tailed(points) or (shape and SHAPES[shape][0] == 2):
         return Basis.centred(points, np.array([low, high]), matrix, False), roughness
-    basis = Basis.centred(points, rank_breaks(points, 8, T.rshare), matrix, not shape)
+    basis = Basis.centred(points, rank_breaks(points, 8, 0.5), matrix, not shape)
     return basis, np.hstack([roughness[:, : basis.sloped], roughness])
 
 
@@ -142,10 +142,8 @@ def carried(old: Smooth, new: Smooth, z: Floats) -> Smooth:
     if old.shape:  # a flat curve has every shape, and a copy need not
         return replace(new, origin=old.origin)
     points = old.project(z[:, :: z.shape[1] // 1000 + 1])
-    values, features = (
-        old.theta[: old.linear] @ old.basis.features(points),
-        new.basis.features(points),
-    )
+    values = old.theta[: old.linear] @ old.basis.features(points)
+    features = new.basis.features(points)
     assert new.prior is not None
     precision = (new.prior.weight @ new.prior.roughness)[: new.linear]
     precision = 1e-3 * precision / (precision.mean() or 1.0) + 1e-7
