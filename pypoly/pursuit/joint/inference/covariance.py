@@ -30,7 +30,7 @@ def posterior(
     published: Ints,
     frames: Floats,
     dependence: Dependence,
-    searched: Ints | None = None,
+    searched: Ints,
 ) -> Posterior:
     """Find V = H⁻¹MH⁻¹ + σ²H⁻¹PH⁻¹: the noise, and the bias of smoothing.
 

@@ -27,14 +27,14 @@ class Omitted(NamedTuple):
     penalty: Floats  # their prior precision, times the dispersion
 
 
-def omitted(model: Model, inverse: Floats, columns: Ints | None) -> list[Omitted]:
+def omitted(model: Model, inverse: Floats, columns: Ints) -> list[Omitted]:
     """The terms that a search of `columns` would have added next, if the residuals hint at them.
 
     They are slopes for the columns that it dropped, and bends along the columns' trend. A ridge
     already has both.
     """
     ridges = [piece for piece in model.pieces if piece.kind == "ridge" and piece.origin == SEARCHED]
-    if ridges or columns is None or not len(columns) or model.problem.y.shape[1] > 1 or model.exact:
+    if ridges or not len(columns) or model.problem.y.shape[1] > 1 or model.exact:
         return []
     found = (_weigh(piece, model, inverse) for piece in _candidates(model, columns))
     return [one for one in found if one]
