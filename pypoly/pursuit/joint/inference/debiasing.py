@@ -166,21 +166,24 @@ class _Larger:
         size = np.abs(gradient).max(axis=0) + 1e-300
         solution = self._solve(gradient / size)
         chunks = np.array_split(solution, len(size) // _CHUNK + 1, axis=1)
-        units, least, df = map(np.hstack, zip(*map(self._sandwich, chunks), strict=True))
+        units, plain, df = map(np.hstack, zip(*map(self._sandwich, chunks), strict=True))
         shared, own = (solution[at] for _, at in self.blocks)
         # The penalties' part allows for the bias that is left.
-        covariance = units.T @ units + shared.T @ self.shared.penalty @ shared
-        covariance += self.ridge * own.T @ own
+        bias = shared.T @ self.shared.penalty @ shared + self.ridge * own.T @ own
+        covariance = units.T @ units + bias
         error = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
         correlation = covariance / error / error[:, None]
-        error, df = self._guarded(error, df, least)
+        error, df = self._guarded(error, df, np.sqrt(plain + np.abs(bias.diagonal())))
         return self.step @ gradient, error * size, df, correlation
 
     def _guarded(self, error: Floats, df: Floats, plain: Floats) -> tuple[Floats, Floats]:
         """A sandwich's errors and df; or where it fails, the `plain` ones of the family."""
         observed = self.shared.observed
         dependence, left = observed.dependence, max(observed.dependence.size - self.df, 1)
-        if dependence.scarce(self.df):
+        # The variance of independent classes is known, unless their weights are of a survey.
+        counted = dependence.copies is not None or observed.w.min() == 1
+        known = dependence.independent and counted and not observed.dispersed
+        if known or dependence.scarce(self.df):
             scale = np.sqrt(self.squares / left) if left > 1 and observed.dispersed else 1.0
             return plain * scale, np.full(len(plain), left)
         if not dependence.independent:  # a cluster's own dummy leaves it no residual
@@ -191,14 +194,14 @@ class _Larger:
         return np.where(fails, plain, error), np.where(fails, left, df)
 
     def _sandwich(self, solution: Floats) -> tuple[Floats, Floats, Floats]:
-        """Some of the units' scores, scaled to stand for all; the family's own error; and df."""
+        """Some of the units' scores, scaled to stand for all; the family's variance; and df."""
         white, dependence = self.shared.white, self.shared.observed.dependence
         changes = [self._change(solution, mix) for mix in white.basis]
         pairs = zip(changes, white.basis @ self.left_out.T, strict=True)
         units = dependence.units(total(change * residual[:, None] for change, residual in pairs))
         some, squares = units[some_rows(len(units), _MOST_UNITS)], total(white.squares(changes))
         some *= np.linalg.norm(units, axis=0) / (np.linalg.norm(some, axis=0) + 1e-300)
-        return some, np.sqrt(squares.sum(axis=0)), dependence.degrees(squares)
+        return some, squares.sum(axis=0), dependence.degrees(squares)
 
     def _solve(self, right: Floats) -> Floats:
         solution, shared = self.lift @ (self.inverse @ (self.lift.T @ right)), self.blocks[0][1]
