@@ -66,25 +66,26 @@ class Standard:
 
 def standardise(sample: Sample, family: Family, precision: type, run: Mapper) -> Standard:
     """Put a sample in standard form, with values of the floating-point type `precision`."""
-    z: Floats = np.empty(sample.x.T.shape, precision)
-    centre, spread = np.transpose(list(run(_scale, sample.x.T, z)))
+    scaled, *moments = zip(*run(lambda values: _scale(values, precision), sample.x.T), strict=True)
+    (centre, spread), own = np.array(moments), dict(enumerate(scaled))
+    del scaled  # so that each column is freed as it is copied
     varying = np.flatnonzero(spread)
     _check_range(centre[varying], spread[varying])
     y, offset, shift, colouring, unit = _responses(sample, family, precision)
     weight, weight_unit, copies = _weights(sample, family, precision)
     rest = [*y.T, weight, *([] if offset is None else [offset])]
-    key = _fingerprints(z, rest, run)[varying]
+    key = _fingerprints([own[j] for j in varying], rest, run)
     ranking = np.argsort(-np.abs(key), kind="stable")
     columns, sign = varying[ranking], np.where(key[ranking] < 0, -1.0, 1.0)
-    order = _row_order([z[j] for j in columns] + rest, np.r_[sign, np.ones(len(rest))], run)
+    order = _row_order([own[j] for j in columns] + rest, np.r_[sign, np.ones(len(rest))], run)
+    z: Floats = np.empty((len(columns), len(y)), precision)
 
-    def settle(j: int, sign: float) -> float:
-        row = z[j, order] * z.dtype.type(sign)
-        z[j] = row - (mean := row.mean(dtype=float).astype(precision))
+    def settle(j: int, sign: float, row: Floats) -> float:
+        np.multiply(own.pop(j)[order], precision(sign), out=row)
+        row -= (mean := precision(row.mean(dtype=float)))
         return sign * float(mean)
 
-    centre[columns] += spread[columns] * list(run(settle, columns, sign))
-    z = z[columns]
+    centre[columns] += spread[columns] * list(run(settle, columns.tolist(), sign, z))
     basis = np.zeros((len(spread), len(columns)))
     basis[columns, np.arange(len(columns))] = sign / spread[columns]
     products = run(lambda rows: (part := z[:, rows].astype(float)) @ part.T, _chunks(len(y)))
@@ -103,21 +104,21 @@ def standardise(sample: Sample, family: Family, precision: type, run: Mapper) ->
     return Standard(problem, order, centre, basis, shift, colouring, unit, weight_unit)
 
 
-def _scale(values: Floats, out: Floats, robust: bool = False) -> tuple[float, float]:
-    """Write the values less their median, over their spread. Return those two; 0 if constant.
+def _scale(values: Floats, precision: type, robust: bool = False) -> tuple[Floats, float, float]:
+    """The values less their median, over their spread; and those two. A constant's spread is 0.
 
     Single precision is finest near 0, where the median puts most rows whatever the outliers are.
     """
     size = max(-values.min(), values.max(), np.finfo(float).tiny)
     scaled = values / size
-    middle = np.partition(scaled, half := len(scaled) // 2)
-    median = (middle[half] + (middle[half] if len(scaled) % 2 else middle[:half].max())) / 2
-    scaled -= median
+    scaled -= (median := np.median(scaled))
     spread = scaled.std() if np.ptp(scaled) > _ROUNDING else 0.0
     spread = (robust and spread and np.median(np.abs(scaled))) or spread
     scaled *= _GRID / (spread or np.inf)
-    out[:] = (np.rint(scaled, out=scaled) if out.dtype == np.float32 else scaled) / _GRID
-    return median * size, spread * size
+    if precision is np.float32:
+        np.rint(scaled, out=scaled)
+    scaled /= _GRID
+    return scaled.astype(precision, copy=False), median * size, spread * size
 
 
 def _responses(
@@ -127,9 +128,8 @@ def _responses(
     y, offset, q = sample.y, sample.offset, sample.y.shape[1]
     if family.has_units:
         y = y if offset is None else y - offset[:, None]
-        scaled: Floats = np.empty(y.T.shape, precision)
-        shift, spread = np.transpose(
-            [_scale(*pair, family.learns) for pair in zip(y.T, scaled, strict=True)]
+        scaled, shift, spread = map(
+            np.array, zip(*(_scale(v, precision, family.learns) for v in y.T), strict=True)
         )
         return scaled.T.astype(float), None, shift, np.diag(spread), float(spread[0] or 1.0)
     unit = float(np.abs(y).mean() or 1.0) if family.scaled else 1.0
@@ -169,16 +169,16 @@ def _chunks(n: int) -> list[slice]:
     return [slice(start, start + _CHUNK) for start in range(0, n, _CHUNK)]
 
 
-def _fingerprints(z: Floats, rest: list[Floats], run: Mapper) -> Floats:
+def _fingerprints(columns: list[Floats], rest: list[Floats], run: Mapper) -> Floats:
     """A number for each column that changes sign with it, and ignores the order of the rest."""
 
     def part(rows: slice) -> Floats:
-        block = z[:, rows].astype(float)
+        block = np.array([values[rows] for values in columns], float)
         others = sum(np.sqrt(2 + k) * values[rows] for k, values in enumerate(rest))
         generic = np.einsum("ji,ji->i", block, block) + others
         return block @ (np.abs(generic - np.rint(generic)) - 0.25)
 
-    return added(run(part, _chunks(z.shape[1])))
+    return added(run(part, _chunks(len(rest[0]))))
 
 
 def _row_order(columns: list[Floats], signs: Floats, run: Mapper) -> Ints:

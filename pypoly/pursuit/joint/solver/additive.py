@@ -16,6 +16,7 @@ from pypoly.pursuit.joint.terms.base import Piece
 from pypoly.pursuit.joint.terms.smooth import Smooth
 from pypoly.pursuit.joint.terms.straight import Straight
 
+_PROMISING = 7.0  # chance gives about 3
 _CURVE_PARAMETERS = 600  # at most, in all the curves that are tried
 
 
@@ -28,19 +29,22 @@ def with_lines(model: Model, columns: Ints, loadings: Floats) -> Model:
     return refit(model, others + lines) if len(columns) else model
 
 
-def with_curves(model: Model, columns: Ints, loading: Floats) -> Model:
-    """The model refitted with a curve for each column that has more than two values."""
+def with_curves(model: Model, columns: Ints, loading: Floats, screen: bool) -> Model:
+    """The model refitted with a curve for each column that has more than two values.
+
+    With `screen`, only those are tried that the residuals speak for.
+    """
     z, several = model.problem.z, len(loading) > 1
     curves = [
         making.curve(z, j, loading, model.information)
         for j in _uncurved(model, columns).tolist()
         if ((z[j] > z[j].min()) & (z[j] < z[j].max())).any()
     ]
+    room = max(_CURVE_PARAMETERS // (making.FIRST_COSINES + 2 * len(loading)), 1)
+    if several or screen or len(curves) > room:
+        curves = _aimed(model, curves, _PROMISING * screen)[:room]
     if not curves:
         return model
-    room = max(_CURVE_PARAMETERS // (making.FIRST_COSINES + 2 * len(loading)), 1)
-    if several or len(curves) > room:
-        curves = _aimed(model, curves)[:room]
     if several:
         return refit(model, [*model.pieces, *curves], held=1)
     (line,) = model.searched("linear")
@@ -74,17 +78,22 @@ def _uncurved(model: Model, columns: Ints) -> Ints:
     return np.setdiff1d(columns, [curve.columns[0] for curve in curves])
 
 
-def _aimed(model: Model, curves: list[Smooth]) -> list[Smooth]:
-    """The curves with the loadings that the residuals favour, the most promising first."""
+def _aimed(model: Model, curves: list[Smooth], least: float) -> list[Smooth]:
+    """The curves with the loadings that the residuals favour, the most promising first.
+
+    Those are left out whose score statistic, weighted towards slow cosines, is under `least`.
+    """
     promise, aimed = [], []
     for curve in curves:
         features = curve.basis.features(curve.project(model.problem.z))[curve.basis.sloped :]
         pull = features @ model.state.score / np.sqrt(np.arange(1, len(features) + 1))[:, None]
         _, sizes, loadings = np.linalg.svd(pull, full_matrices=False)
         theta = np.r_[curve.theta[: curve.linear], loadings[0]][: len(curve.theta)]
-        promise.append(-sizes[0])
+        promise.append(sizes[0] ** 2 / (model.dispersion * model.state.information))
         aimed.append(replace(curve, theta=theta))
-    return [aimed[k] for k in np.argsort(promise, kind="stable")]
+    return [
+        aimed[k] for k in np.argsort(np.negative(promise), kind="stable") if promise[k] >= least
+    ]
 
 
 def _line(columns: Ints, theta: Floats, weight: Floats) -> list[Piece]:

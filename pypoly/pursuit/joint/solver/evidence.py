@@ -102,8 +102,10 @@ class Judged:
             return 1.0
         found = np.einsum("ik,ik->i", change, self._left_out)
         moved = change.T * root if root.ndim == 1 else np.einsum("rik,ik->ri", root, change)
-        expected = np.einsum("ri,ri->i", moved, moved) / np.maximum(self._slack, 0.4)
-        if problem.groups is not None:
+        expected = np.einsum("ri,ri->i", moved, moved)
+        if problem.groups is None:  # a row that is left out is noisier by nature
+            expected /= np.maximum(self._slack, 0.4)
+        else:
             found, expected = (np.bincount(problem.groups, part) for part in (found, expected))
         found = found**2 / model.dispersion
         if problem.copies and problem.groups is None:

@@ -103,9 +103,8 @@ def _spline(model: Model, origin: int, term: Given, even: bool = True) -> Smooth
     # A loading is not identified, nor are separated classes' odds finite, with no prior on a slope.
     if q > 1 or model.family.categorical:
         line = Prior.of(straight, _SEPARATED_SPREAD**-2, Pool.HELD)
-        spline = replace(
-            spline, prior=Prior(*map(np.concatenate, zip(spline.prior, line, strict=True)))
-        )
+        roughness, weight, pool = (np.r_[a, b] for a, b in zip(spline.prior, line, strict=True))
+        spline = replace(spline, prior=Prior(roughness, weight, pool))
     return replace(spline, origin=origin)
 
 

@@ -33,8 +33,8 @@ class Search:
     def __init__(self, brief: Brief, rng: np.random.Generator) -> None:
         self.brief, self.rng = brief, rng
 
-    def run(self, base: Model) -> list[Judged]:
-        """The models to choose from. `base` has the fixed terms, and any of an earlier search."""
+    def run(self, base: Model, resumed: bool = False) -> list[Judged]:
+        """The models to choose from. `base` has the fixed terms, and any that are `resumed`."""
         brief, start = self.brief, Judged(base)
         if not len(brief.columns) or (base.exact and not brief.wanted):
             return [start]
@@ -44,8 +44,8 @@ class Search:
         if len(brief.columns) * len(brief.loadings) <= _MOST_SLOPES:
             found.append(Judged(model := additive.with_lines(base, brief.columns, brief.loadings)))
             if brief.curves and not model.exact:
-                model = additive.with_curves(model, brief.columns, brief.loadings[0])
-                found.append(self._tidy(model))
+                model = additive.with_curves(model, brief.columns, brief.loadings[0], resumed)
+                found.append(enriched(self._pruned(model)))
             found += self._grow(found[-1], 1)[1:] if turns else []
         if turns and not base.searched():
             found += self._grow(start, 2, best(found))[1:]
@@ -66,8 +66,9 @@ class Search:
         ):
             size, before = size + 1, last
             grown = with_ridge(last.model, self.brief.ridge_columns, self.rng)
-            last = path[size] = self._tidy(grown)
-            top = size if last.gain(path[top]) > 0 else top
+            last = path[size] = self._pruned(grown)
+            if last.gain(path[top]) > 0:
+                last = path[top := size] = enriched(last)
             if rival and size > 1 and rival.gain(last) > _CATCH_UP * max(last.gain(before), 3):
                 return list(path.values())
         while size > max(wanted or top - 1, first, 1):
@@ -81,14 +82,14 @@ class Search:
             refit(model, [piece for piece in model.pieces if piece is not ridge], steps=1, held=1)
             for ridge in model.searched("ridge")
         ]
-        return self._tidy(refit(model, min(quick, key=lambda one: one.misfit).pieces))
+        return self._pruned(refit(model, min(quick, key=lambda one: one.misfit).pieces))
 
-    def _tidy(self, model: Model) -> Judged:
-        """Take out the curves and straight terms that do not pay; refine those that are cramped."""
+    def _pruned(self, model: Model) -> Judged:
+        """The model without the curves and straight terms that do not pay."""
         judged, terms = Judged(model), self.brief.terms
         keep = None if terms is None else max(terms - len(model.searched("ridge", "linear")), 0)
         for _ in range(3):
             if not (weak := judged.weak(keep)):
                 break
             judged = Judged(additive.without(judged.model, weak))
-        return enriched(judged)
+        return judged

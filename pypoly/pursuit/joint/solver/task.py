@@ -13,8 +13,8 @@ from pypoly.pursuit.joint.solver.problem import Problem
 from pypoly.pursuit.joint.solver.revise import enriched
 from pypoly.pursuit.joint.solver.search import Brief, Search
 
-SKETCH_ROWS = 8000  # a first search sees at most so many rows
-_SEARCH_ROWS = 50_000  # and a second at most so many
+SKETCH_ROWS = 5000  # a first search sees at most so many rows
+_SEARCH_ROWS = 32_000  # and a second at most so many
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,9 @@ class Task:
         chosen = search.choose(found)
         if some is not problem:
             some, sketch = problem.covering(_SEARCH_ROWS), chosen.model
-            found = search.run(enriched(Judged(refine(some, sketch.pieces, sketch.family))).model)
+            found = search.run(
+                enriched(Judged(refine(some, sketch.pieces, sketch.family))).model, True
+            )
             chosen = search.choose(found)
         pieces, family = chosen.model.pieces, chosen.model.family
         if some is not problem:  # it is so near that one step arrives
