@@ -84,6 +84,7 @@ def factor_analysis(y: Floats, k: int, intercept: bool, rng: np.random.Generator
     columns = np.column_stack([np.ones((n, int(intercept))), y, rng.standard_normal((n, k))])
     frame = np.linalg.qr(columns)[0][:, int(intercept) :]
     small, linear = frame.T @ y, np.eye(k, dtype=np.int64)
+    linear.flags.writeable = False  # like all exponents, or the kernels would compile again
     lengths = np.linalg.norm(small, axis=0)
     principal = polar(small).left[:, :k] + 0.5 * np.eye(m + k)[:, m:]
     starts = [principal, *rng.standard_normal((_FACTOR_STARTS - 1, m + k, k))]

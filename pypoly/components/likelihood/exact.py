@@ -12,6 +12,7 @@ import numpy as np
 
 from pypoly._core.types import Floats, Ints
 from pypoly.components.basis import PatternBasis, basis_of
+from pypoly.components.likelihood.posterior import copies
 from pypoly.components.linalg import polar
 
 _MOST_PRODUCTS = 250
@@ -28,10 +29,8 @@ def may_be_exact(y: Floats, basis: PatternBasis) -> bool:
     rank = int(np.count_nonzero(values > _DEPENDENT * values[0]))
     if rank > np.count_nonzero(basis.degrees):
         return False
-    if basis.linear:
-        return True
-    if is_saturated(y, basis):
-        return False
+    if basis.linear or is_saturated(y, basis):
+        return basis.linear
     products, most = _products(basis, rank)
     if products is None or len(rows) <= most:
         return min(m, q) * q <= _QUICK_UNKNOWNS
@@ -41,8 +40,8 @@ def may_be_exact(y: Floats, basis: PatternBasis) -> bool:
 
 
 def is_saturated(y: Floats, basis: PatternBasis) -> bool:
-    """Whether least squares has no fewer unknowns than `y` has cells."""
-    (n, m), (q, p) = y.shape, basis.powers.shape
+    """Whether least squares has no fewer unknowns than the distinct rows of `y` have cells."""
+    n, m, (q, p) = len(copies(y, np.ones(len(y)))), y.shape[1], basis.powers.shape
     return (n - q) * m <= (n - p - 1) * p
 
 

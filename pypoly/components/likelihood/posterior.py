@@ -36,6 +36,13 @@ class Cells(NamedTuple):
         return Cells(self.y[rows], self.seen[rows], self.weights[rows])
 
 
+def copies(y: Floats, weights: Floats) -> Floats:
+    """The total weight of each distinct row, among a few thousand of them."""
+    step = 1 + len(y) // 5000
+    keys = (y[::step] * np.sin(1 + np.arange(y.shape[1]))).sum(axis=1)
+    return np.asarray(np.bincount(np.unique(keys, return_inverse=True)[1], weights[::step]), float)
+
+
 @dataclass(frozen=True, eq=False)
 class Surface:
     """The parameters of the model."""

@@ -19,6 +19,7 @@ from pypoly.components.likelihood.posterior import (
     Cells,
     Expectations,
     Surface,
+    copies,
     tail_term,
     trust_at,
 )
@@ -51,11 +52,8 @@ class SurfaceTask:
     @cached_property
     def may_be_heavy(self) -> bool:
         """Not if many rows are the same: Student's t would fit those alone, with no noise."""
-        y, _, weights = self.cells.take(slice(None, None, 1 + len(self.cells.y) // 2000))
-        groups = np.unique(
-            (y * np.sin(1 + np.arange(y.shape[1]))).sum(axis=1), return_inverse=True
-        )[1]
-        return not self.basis.linear and np.bincount(groups, weights).max() < weights.sum() / 3
+        totals = copies(self.cells.y, self.cells.weights)
+        return not self.basis.linear and totals.max() < totals.sum() / 3
 
     def pooled(self, values: Floats) -> Floats:
         """Sums by variable as sums by noise variance, of which there may be just one."""

@@ -1,10 +1,8 @@
 """The whole fit, on arrays: an exact one if there is one, or else a race between starts."""
 
-import itertools
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,19 +11,17 @@ from pypoly._core.parallel import run_jobs
 from pypoly._core.types import Floats, Ints
 from pypoly.components.basis import PatternBasis, basis_of
 from pypoly.components.least_squares import solver
-from pypoly.components.least_squares.descent import ScoreProblem
 from pypoly.components.least_squares.search import Plan
-from pypoly.components.least_squares.starts import Starts
 from pypoly.components.likelihood.ascent import Point, ascend, evaluate, quasi_newton
 from pypoly.components.likelihood.exact import is_saturated, may_be_exact
 from pypoly.components.likelihood.linear import fit_linear
-from pypoly.components.likelihood.posterior import LEAST_NOISE, Cells, Surface
+from pypoly.components.likelihood.posterior import LEAST_NOISE, Surface
 from pypoly.components.likelihood.priors import SurfacePrior, SurfaceTask, first_prior
+from pypoly.components.likelihood.starts import ranking, regressed, sample_rows, starts_for
 from pypoly.components.linalg import polar
 from pypoly.errors import ArgumentError
 
-STARTS = 12  # these hold no random draw, so by default the seed cannot change a fit
-_START_ROWS, _RACE_ROWS, _ROWS_PER_TERM, _GROWTH = 150, 300, 12, 16
+_RACE_ROWS, _ROWS_PER_TERM, _GROWTH = 300, 12, 16
 _MANY_ROWS = 3000
 _SAME_SCORES = 0.995  # as a canonical correlation
 _CONTENDERS, _FINALISTS = 5, 3
@@ -55,7 +51,7 @@ def fit(task: SurfaceTask, plan: Plan) -> Optimum:
     if exact is not None:
         point = polish(task, exact.surface.floored(), exact.prior)
     elif task.basis.linear:
-        given = None if plan.start is None else _regressed(task, cells.y, plan.start).noise
+        given = None if plan.start is None else regressed(task, cells.y, plan.start).noise
         point = fit_linear(task, given)
     else:
         point = _race(task, plan)
@@ -102,24 +98,26 @@ def _race(task: SurfaceTask, plan: Plan) -> Point:
             "the pattern is the same when some components change sign, so their posterior means "
             'would all be 0; add linear terms, or use method="least_squares"'
         )
-    order, size = _ranking(task.cells), max(_RACE_ROWS, _ROWS_PER_TERM * len(task.basis.powers))
-    rows = _evenly(order, size)
+    order, size = ranking(task.cells), max(_RACE_ROWS, _ROWS_PER_TERM * len(task.basis.powers))
+    rows = sample_rows(task, order, size)
     sample = _on(task, rows)
-    starts = _starts(sample, plan, None if plan.start is None else plan.start[rows])
+    starts = starts_for(sample, plan, None if plan.start is None else plan.start[rows])
 
     def screen(start: Callable[[], Surface]) -> Point:
         point = evaluate(sample, start(), first_prior(task.basis))
         return ascend(sample, point, 2, steps=0, tolerance=0, resize=False)
 
-    jobs = partial(run_jobs, n_jobs=plan.n_jobs, progress=plan.progress)
-    points = _best(list(jobs(screen, starts, label="polypca starts")), _CONTENDERS, np.inf, sample)
+    raced = run_jobs(
+        screen, starts, label="polypca starts", n_jobs=plan.n_jobs, progress=plan.progress
+    )
+    points = _best(list(raced), _CONTENDERS, np.inf, sample)
     points = [ascend(sample, each, 1, 4, 1e-4, resize=False) for each in points]
     tolerance = _TOLERANCE * (1 if len(rows) == len(order) else 30)
     finalists = _best(points, _FINALISTS, _FAR_BEHIND, sample)
     points = [ascend(sample, each, _ROUNDS, _STEPS, tolerance) for each in finalists]
     while len(rows) < len(order):
         points = _best(points, 2 if len(rows) < _MANY_ROWS else 1, _CLOSE, sample)
-        before, rows = sample, _evenly(order, len(rows) * _GROWTH, slack=3)
+        before, rows = sample, sample_rows(task, order, len(rows) * _GROWTH, slack=3)
         sample = _on(task, rows)
         points = [_grown(sample, before, each, last=len(rows) == len(order)) for each in points]
     best = _best(points, 1, 0, sample)[0]
@@ -139,12 +137,8 @@ def _unless_chance(task: SurfaceTask, best: Point) -> Point:
     straight = basis.degrees <= 1
     if np.sum(basis.degrees == 1) < len(basis.squares):
         return best
-    line = fit_linear(
-        SurfaceTask(
-            task.cells, basis_of(basis.powers[straight]), task.unique, task.ridge[straight]
-        ),
-        rounds=1,
-    )
+    plane = replace(task, basis=basis_of(basis.powers[straight]), ridge=task.ridge[straight])
+    line = fit_linear(plane, rounds=1)
     if best.value - line.value > _BEYOND_DOUBT:
         return best
     coef = np.zeros((q, m))
@@ -165,23 +159,6 @@ def _grown(task: SurfaceTask, before: SurfaceTask, point: Point, last: bool) -> 
     return point if point.converged else ascend(task, point, _ROUNDS, _STEPS, _TOLERANCE)
 
 
-def _ranking(cells: Cells) -> Ints:
-    """The rows that count, along their first principal axis, whatever order they came in."""
-    rows = np.flatnonzero(cells.weights)
-    axis = np.ones(cells.y.shape[1]) + np.sin(np.arange(cells.y.shape[1]))
-    for _ in range(3):
-        axis = (cells.y @ axis * cells.weights) @ cells.y
-        axis /= np.linalg.norm(axis) + 1e-300
-    return rows[np.argsort((cells.y @ axis)[rows], kind="stable")]
-
-
-def _evenly(order: Ints, size: int, slack: float = 1.5) -> Ints:
-    """About `size` rows from all along `order`, or all of them if that is not many more."""
-    if len(order) <= slack * size:
-        return np.sort(order)
-    return np.sort(order[((np.arange(size) + 0.5) * len(order) / size).astype(int)])
-
-
 def _on(task: SurfaceTask, rows: Ints) -> SurfaceTask:
     return task if len(rows) == len(task.cells.y) else replace(task, cells=task.cells.take(rows))
 
@@ -199,51 +176,3 @@ def _best(points: list[Point], count: int, lag: float, task: SurfaceTask) -> lis
         for k, point in enumerate(ranked)
         if all(polar(planes[k].T @ better).values[-1] < _SAME_SCORES for better in planes[:k])
     ][:count]
-
-
-def _starts(task: SurfaceTask, plan: Plan, given: Floats | None) -> list[Callable[[], Surface]]:
-    """The given scores; least squares' informed starts; other principal components; mixtures."""
-    y, p = _filled(task), task.basis.powers.shape[1]
-    size = max(_START_ROWS, 4 * len(task.basis.powers))
-    order = _ranking(task.cells)
-    complete = order[task.cells.seen[order].all(axis=1)]
-    rows = complete if len(complete) > size / 2 else order
-    few = y[rows[np.isin(rows, _evenly(rows, size))]]
-    problem = ScoreProblem(few / math.sqrt(y.shape[1]), task.basis.symmetry)
-    fixed, seeded = Starts(problem, 0), Starts(problem, plan.seed)
-    # Where a curved term has more variance than a linear one, a later component is the score.
-    subsets = itertools.combinations(range(min(fixed.whitened.shape[1], p + 2)), p)
-    later = [fixed.whitened[:, list(subset)] for subset in sorted(subsets, key=sum)[1:4]]
-
-    def make(number: int) -> Surface:
-        if given is not None and (number := number - 1) < 0:
-            return _regressed(task, y, given)
-        if 0 <= number - len(fixed.informed) < len(later):
-            return _regressed(task, few, fixed.turned(later[number - len(fixed.informed)]))
-        return _regressed(task, few, (fixed if number < STARTS else seeded).make(number).scores)
-
-    count = plan.n_starts or (STARTS if given is None else 1)
-    return [partial(make, number) for number in range(count)]
-
-
-def _filled(task: SurfaceTask) -> Floats:
-    """The data, with gaps filled by as many linear components as the pattern has monomials."""
-    cells = task.cells
-    if cells.seen.all():
-        return cells.y
-    k = min(len(task.basis.powers) - 1, cells.y.shape[1] - 1, len(cells.y) - 1)
-    basis = basis_of(np.eye(k + 1, k, -1, dtype=np.int64))
-    point = fit_linear(SurfaceTask(cells, basis, False, np.zeros(k + 1)), rounds=3, steps=0)
-    return np.where(cells.seen, cells.y, basis.at(point.found.means) @ point.surface.coef)
-
-
-def _regressed(task: SurfaceTask, y: Floats, x: Floats) -> Surface:
-    """The surface through the rows `y` at rough scores."""
-    basis, m = task.basis, y.shape[1]
-    scores = basis.symmetry.normalise(x)
-    back = np.linalg.inv(basis.hermite)
-    terms = basis.at(np.clip(x if scores is None else scores, -4, 4)) @ back
-    coef = np.linalg.lstsq(terms, y, rcond=1e-8)[0]
-    squares = np.mean((y - terms @ coef) ** 2, axis=0)
-    noise = squares if basis.linear else np.full(m, squares.mean())
-    return Surface(basis, back @ coef, noise, np.zeros((m, len(coef), len(coef)))).floored()
