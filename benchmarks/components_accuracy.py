@@ -109,7 +109,7 @@ def imputation() -> None:
     from sklearn.experimental import enable_iterative_imputer  # noqa: F401
     from sklearn.impute import IterativeImputer, KNNImputer
 
-    for p, degrees in (1, (1, 2, 3, 5)), (2, (1, 2, 3)):
+    for p, degrees in (1, (1, 2, 3, 5)), (2, (1, 2)):
         patterns, rows = [full_polynomial(p, degree) for degree in degrees], {}
         for name, y in _standardised():
             sums = np.zeros(len(patterns) + 3)

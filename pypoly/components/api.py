@@ -16,6 +16,7 @@ from pypoly.components.least_squares import solver
 from pypoly.components.least_squares.search import Plan
 from pypoly.components.least_squares.unique import identified_factors
 from pypoly.components.likelihood import search
+from pypoly.components.likelihood.exact import interpolates
 from pypoly.components.likelihood.posterior import Cells
 from pypoly.components.linalg import polar
 from pypoly.components.paper.loss import as_scores
@@ -244,13 +245,14 @@ def _by_likelihood(rows: ModelData, request: _Request, plan: Plan) -> PolyPCARes
     resid *= cells.seen
     resid *= sizes
     loss = float(cells.weights @ np.einsum("ij,ij->i", resid, resid))
+    degenerate = not exact and interpolates(cells.y, surface)
     total, n = cells.weights.sum(), len(means)
     unique_sizes = np.sqrt(latent.variances * (n - 1) * total / (total - 1)) * sizes
     return _results(
         rows, request, center, spread, task.basis.rewritten(surface.coef, to_scores) * sizes,
         standard_scores=means @ to_scores, loss=loss,
         unique_sizes=unique_sizes if request.unique else None, converged=converged,
-        degenerate=False, latent=latent,
+        degenerate=degenerate, latent=latent,
     )  # fmt: skip
 
 
@@ -303,7 +305,9 @@ def _plan(start: Floats | None, n_starts: Any, seed: Any, n_jobs: Any, progress:
 
 
 def _warn_about(results: PolyPCAResults) -> None:
-    if results.degenerate:
+    if results.degenerate and results.latent is not None:
+        warn("the surface passes through every distinct row, as they are so few; use fewer terms")
+    elif results.degenerate:
         remedy = "fewer monomials" + (", or ridge=1e-4" if results.unique_sizes is None else "")
         warn(
             "the search found only degenerate solutions near the lowest loss: a term serves one "

@@ -14,7 +14,7 @@ from pypoly.components.intake import counted
 from pypoly.components.latent import LatentModel, task_of
 from pypoly.components.likelihood import uncertainty
 from pypoly.components.likelihood.prediction import score_moments
-from pypoly.components.likelihood.priors import SurfacePrior, SurfaceTask
+from pypoly.components.likelihood.priors import SurfaceTask
 from pypoly.components.paper.patterns import Pattern, full_polynomial
 from pypoly.data import ModelData
 from pypoly.errors import DataError, UnavailableError
@@ -72,7 +72,8 @@ class Inference:
 
     def refits(self, n_boot: Any, seed: Any, n_jobs: Any, progress: Any) -> Floats:
         """The coefficients of refits to resampled rows, n_boot × q × m."""
-        start = self.task, self.latent.surface, SurfacePrior(self.latent.precisions)
+        fitted = self.task, self.latent.surface
+        start = *fitted, uncertainty.cautious_prior(*fitted, self.latent.precisions)
         draws = resampling.bootstrap(*start, self._conventional, n_boot, seed, n_jobs, progress)
         turned = self.latent.basis.rewritten(np.array(draws), self._turn)
         return turned * (self.latent.units / self.scale)

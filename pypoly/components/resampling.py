@@ -14,6 +14,7 @@ from pypoly.components.intake import check_size
 from pypoly.components.latent import task_of
 from pypoly.components.least_squares.search import Plan
 from pypoly.components.likelihood import search
+from pypoly.components.likelihood.ascent import polish
 from pypoly.components.likelihood.linear import fit_linear
 from pypoly.components.likelihood.posterior import Surface
 from pypoly.components.likelihood.prediction import held_out_errors
@@ -161,6 +162,6 @@ def bootstrap(
             raise DataError("a variable has too few observed cells to be in every resample")
         if task.basis.linear:
             return report(fit_linear(sample, surface.noise).surface.coef)
-        return report(search.polish(sample, surface, prior, tolerance=1e-4).surface.coef)
+        return report(polish(sample, surface, prior, tolerance=1e-4, resize=False).surface.coef)
 
     return list(run_jobs(refit, range(n_boot), label="bootstrap", n_jobs=n_jobs, progress=progress))

@@ -80,7 +80,7 @@ class PolyPCAResults:
         Whether the solution is a local optimum.
     degenerate : bool
         By least squares: whether a row has a leverage of 1, or the surface strays far from the
-        data between rows.
+        data between rows. By likelihood: whether it merely passes through a few distinct rows.
     pattern : Pattern
     method : str
     rotation : str or None

@@ -91,7 +91,9 @@ def plot_biplot(fit: Drawing, variables: Any, ax: Any) -> Figure:
         tip = arrows[column, 0], arrows[column, 1]
         axes.annotate("", tip, (0, 0), arrowprops={"arrowstyle": "->", "color": "C0"})
         sides: dict[str, Any] = {"ha": "left" if tip[0] > 0 else "right", "va": "center"}
-        axes.text(*tip, f" {fit.names[column]} ", color="C0", size="small", **sides, **_LITERAL)
+        axes.text(
+            tip[0], tip[1], f" {fit.names[column]} ", color="C0", size="small", **sides, **_LITERAL
+        )
     axes.update_datalim(1.25 * arrows[columns])
     axes.set_aspect("equal", adjustable="datalim")
     axes.autoscale_view()

@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.special import logsumexp
 
 from pypoly import Pattern, expand, full_polynomial, full_quadratic, load, polynomial_one, polypca
-from pypoly.errors import PypolyError
+from pypoly.errors import PypolyError, PypolyWarning
 from reference_outputs.exchange import dataset
 
 BENT, QUADRATIC = "x1 + x1^2", full_quadratic(2)
@@ -58,6 +58,26 @@ def test_a_curved_pattern_finds_a_linear_factor(degree):
         y, x = drawn(seed, loadings=np.full((6, 2), [0.7, 0]), noise=0.7)
         scores, line = (polypca(y, p).scores for p in (polynomial_one(degree), "x1"))
         assert agreement(scores, x) > agreement(line, x) - 0.005 > 0.88
+
+
+@pytest.mark.parametrize(("degree", "unique"), [(2, False), (3, True)])
+def test_a_curve_does_not_fold_along_the_ends_of_a_scale(degree, unique):
+    y, x = drawn(0, n=500, loadings=np.full((5, 2), [0.8, 0]))
+    answers = 1.0 * (y > 0.2)
+    fit, line = (polypca(answers, p, unique=unique) for p in (polynomial_one(degree), "x1"))
+    assert agreement(fit.scores, x) > agreement(line.scores, x) - 0.04
+
+
+def test_passing_through_a_few_distinct_rows_is_degenerate():
+    answers = 1.0 * (drawn(0, n=500, loadings=np.full((3, 2), [0.8, 0]))[0] > 0.2)
+    with pytest.warns(PypolyWarning, match="every distinct row"):
+        assert polypca(answers, QUADRATIC).degenerate
+
+
+def test_a_variable_seen_in_few_of_many_rows_is_fitted():
+    y, x = drawn(1, n=2000)
+    y[4:, 2] = np.nan
+    assert agreement(polypca(y, BENT, na_action="keep", n_starts=2).scores, x) > 0.93
 
 
 @pytest.mark.parametrize("noise", [1e-7, 1e-3, 0.1, 1])

@@ -11,6 +11,7 @@ from pypoly.components.likelihood.curvature import newton_map
 from pypoly.components.likelihood.posterior import Expectations, Surface, expect
 from pypoly.components.likelihood.priors import SurfacePrior, SurfaceTask, em_step, residual_sums
 
+ROUNDS, STEPS, TOLERANCE = 60, 8, 1e-5  # to convergence
 _BACKTRACKS = 3
 _ROUGHNESS = 0.05  # nodes move with the surface, so gradient and value agree only this far
 _LONGEST_NOISE_STEP = 2.0  # in the log of a variance
@@ -51,7 +52,7 @@ def ascend(
     """Go on until a round gains less than `tolerance` per row."""
     tolerance *= task.cells.weights.sum()
     for number in range(rounds):
-        before, rough = point, number == 0 or not resize
+        before, rough = point, number == 0 or not steps
         point = evaluate(
             task, *em_step(task, point.surface, point.found, point.prior, resize, rough)
         )
@@ -60,6 +61,17 @@ def ascend(
         if number and point.value < before.value + tolerance:
             return max(point, before, key=lambda each: each.value)._replace(converged=True)
     return point
+
+
+def polish(
+    task: SurfaceTask,
+    surface: Surface,
+    prior: SurfacePrior,
+    tolerance: float = TOLERANCE,
+    resize: bool = True,
+) -> Point:
+    """The optimum near a surface."""
+    return ascend(task, evaluate(task, surface, prior), ROUNDS, STEPS, tolerance, resize)
 
 
 def quasi_newton(task: SurfaceTask, point: Point, steps: int, tolerance: float) -> Point:

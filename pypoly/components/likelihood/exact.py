@@ -12,12 +12,13 @@ import numpy as np
 
 from pypoly._core.types import Floats, Ints
 from pypoly.components.basis import PatternBasis, basis_of
-from pypoly.components.likelihood.posterior import copies
+from pypoly.components.likelihood.posterior import Surface, copies
 from pypoly.components.linalg import polar
 
 _MOST_PRODUCTS = 250
 _QUICK_UNKNOWNS = 150  # when the test cannot tell, least squares is tried only if it is quick
 _ROWS = 400
+_NO_NOISE = 1e-3
 _DEPENDENT = 1e-7
 
 
@@ -43,6 +44,11 @@ def is_saturated(y: Floats, basis: PatternBasis) -> bool:
     """Whether least squares has no fewer unknowns than the distinct rows of `y` have cells."""
     n, m, (q, p) = len(copies(y, np.ones(len(y)))), y.shape[1], basis.powers.shape
     return (n - q) * m <= (n - p - 1) * p
+
+
+def interpolates(y: Floats, surface: Surface) -> bool:
+    """Whether a fit has next to no noise only because it has so many unknowns."""
+    return bool(surface.noise.max() < _NO_NOISE) and is_saturated(y, surface.basis)
 
 
 @functools.lru_cache(maxsize=32)

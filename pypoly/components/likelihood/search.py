@@ -9,26 +9,34 @@ import numpy as np
 
 from pypoly._core.parallel import run_jobs
 from pypoly._core.types import Floats, Ints
-from pypoly.components.basis import PatternBasis, basis_of
+from pypoly.components.basis import PatternBasis
 from pypoly.components.least_squares import solver
 from pypoly.components.least_squares.search import Plan
-from pypoly.components.likelihood.ascent import Point, ascend, evaluate, quasi_newton
+from pypoly.components.likelihood.ascent import (
+    ROUNDS,
+    STEPS,
+    TOLERANCE,
+    Point,
+    ascend,
+    evaluate,
+    polish,
+    quasi_newton,
+)
 from pypoly.components.likelihood.exact import is_saturated, may_be_exact
 from pypoly.components.likelihood.linear import fit_linear
 from pypoly.components.likelihood.posterior import LEAST_NOISE, Surface
 from pypoly.components.likelihood.priors import SurfacePrior, SurfaceTask, first_prior
+from pypoly.components.likelihood.restraint import restrained
 from pypoly.components.likelihood.starts import ranking, regressed, sample_rows, starts_for
 from pypoly.components.linalg import polar
 from pypoly.errors import ArgumentError
 
 _RACE_ROWS, _ROWS_PER_TERM, _GROWTH = 300, 12, 16
-_MANY_ROWS = 3000
+_JUDGING_ROWS, _MANY_ROWS = 600, 3000
 _SAME_SCORES = 0.995  # as a canonical correlation
 _CONTENDERS, _FINALISTS = 5, 3
 _FAR_BEHIND = 0.5  # per row
 _CLOSE = 0.1  # per row: an optimum this near to the best on a sample may win on more rows
-_CHANCE, _BEYOND_DOUBT = 3.0, 10.0  # gains in log evidence
-_ROUNDS, _STEPS, _TOLERANCE = 60, 8, 1e-5
 
 
 class Optimum(NamedTuple):
@@ -63,13 +71,6 @@ def fit(task: SurfaceTask, plan: Plan) -> Optimum:
     if surface.heavy:  # from scratch, as a new row's trust is found
         point = evaluate(task, surface, point.prior)._replace(converged=point.converged)
     return Optimum(surface, point.prior, point.found.means, point.converged)
-
-
-def polish(
-    task: SurfaceTask, surface: Surface, prior: SurfacePrior, tolerance: float = _TOLERANCE
-) -> Point:
-    """The optimum near a fit to other rows."""
-    return ascend(task, evaluate(task, surface, prior), _ROUNDS, _STEPS, tolerance)
 
 
 def _exact(
@@ -112,51 +113,31 @@ def _race(task: SurfaceTask, plan: Plan) -> Point:
     )
     points = _best(list(raced), _CONTENDERS, np.inf, sample)
     points = [ascend(sample, each, 1, 4, 1e-4, resize=False) for each in points]
-    tolerance = _TOLERANCE * (1 if len(rows) == len(order) else 30)
+    tolerance = TOLERANCE * (1 if len(rows) == len(order) else 30)
     finalists = _best(points, _FINALISTS, _FAR_BEHIND, sample)
-    points = [ascend(sample, each, _ROUNDS, _STEPS, tolerance) for each in finalists]
+    points = [ascend(sample, each, ROUNDS, STEPS, tolerance) for each in finalists]
     while len(rows) < len(order):
         points = _best(points, 2 if len(rows) < _MANY_ROWS else 1, _CLOSE, sample)
         before, rows = sample, sample_rows(task, order, len(rows) * _GROWTH, slack=3)
         sample = _on(task, rows)
         points = [_grown(sample, before, each, last=len(rows) == len(order)) for each in points]
     best = _best(points, 1, 0, sample)[0]
-    if len(rows) < _MANY_ROWS:
-        best = _unless_chance(sample, best)
+    if plan.start is None:
+        best = restrained(sample, best, task.cells.take(sample_rows(task, order, _JUDGING_ROWS)))
     if sample is not task:  # there are rows with no weight
         return evaluate(task, best.surface, best.prior)._replace(converged=best.converged)
     return best
 
 
-def _unless_chance(task: SurfaceTask, best: Point) -> Point:
-    """`best`, or the optimum next to the linear fit if that is nearly as good.
-
-    Among many starts, one may find a bend that serves a few rows by chance.
-    """
-    basis, (q, m) = task.basis, best.surface.coef.shape
-    straight = basis.degrees <= 1
-    if np.sum(basis.degrees == 1) < len(basis.squares):
-        return best
-    plane = replace(task, basis=basis_of(basis.powers[straight]), ridge=task.ridge[straight])
-    line = fit_linear(plane, rounds=1)
-    if best.value - line.value > _BEYOND_DOUBT:
-        return best
-    coef = np.zeros((q, m))
-    coef[straight] = line.surface.coef
-    surface = Surface(basis, coef, line.surface.noise, np.zeros((m, q, q))).floored()
-    near = polish(task, surface, first_prior(basis, task.cells.weights.sum()))
-    return near if near.value > best.value - _CHANCE else best
-
-
 def _grown(task: SurfaceTask, before: SurfaceTask, point: Point, last: bool) -> Point:
     """Carry a fit over to more rows."""
     if len(before.cells.y) < _MANY_ROWS or point.surface.heavy:
-        return polish(task, point.surface, point.prior, _TOLERANCE * (1 if last else 30))
+        return polish(task, point.surface, point.prior, TOLERANCE * (1 if last else 30))
     # The priors hardly matter by now, so no pass over the rows is spent on their size.
     share, total = before.counts.sum() / task.counts.sum(), task.cells.weights.sum()
     start = evaluate(task, replace(point.surface, doubt=point.surface.doubt * share), point.prior)
-    point = quasi_newton(task, start, _STEPS, _TOLERANCE * total)
-    return point if point.converged else ascend(task, point, _ROUNDS, _STEPS, _TOLERANCE)
+    point = quasi_newton(task, start, STEPS, TOLERANCE * total)
+    return point if point.converged else ascend(task, point, ROUNDS, STEPS, TOLERANCE)
 
 
 def _on(task: SurfaceTask, rows: Ints) -> SurfaceTask:

@@ -23,16 +23,19 @@ _STEP = 1e-4
 _CHUNK = 2048
 
 
+def cautious_prior(task: SurfaceTask, surface: Surface, precisions: Floats) -> SurfacePrior:
+    """The fit's prior, widened: a degree that was shrunk away is not thereby known to be absent."""
+    unresolved = 4 * surface.noise.mean() / task.cells.weights.sum()
+    return SurfacePrior(1 / (1 / precisions + unresolved) + _WEAK)
+
+
 def covariance_root(
     task: SurfaceTask, surface: Surface, precisions: Floats, means: Floats
 ) -> Floats:
     """Changes of the coefficients (k × q × m) whose outer products sum to their covariance."""
     (q, m), total = surface.coef.shape, task.cells.weights.sum()
     information = _information(task, surface.certain(), means) * total
-    # A degree that has been shrunk away is not thereby known to be absent.
-    prior = SurfacePrior(1 / (1 / precisions + 4 * surface.noise.mean() / total) + _WEAK).matrix(
-        task.basis
-    )
+    prior = cautious_prior(task, surface, precisions).matrix(task.basis)
     blocks = prior + task.penalised(np.zeros(1)) / surface.noise[:, None, None]
     information += block_diag(*blocks, _WEAK * np.eye(len(information) - m * q))
     information *= 1 + 1e-13 * np.eye(len(information))
