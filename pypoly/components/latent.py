@@ -69,10 +69,7 @@ class LatentModel:
     def cells(self, data: Floats, weights: Floats | None = None) -> Cells:
         """Rows in the model's units."""
         with np.errstate(over="ignore"):
-            cells = Cells.of((data - self.origin) / self.units, weights)
-        if np.abs(cells.y).max(initial=0.0) > 1e12:
-            raise DataError("the new data are too far from the training data to be scored")
-        return cells
+            return Cells.of((data - self.origin) / self.units, weights)
 
     def log_densities(self, data: Floats) -> Floats:
         """Each row's log-likelihood, in the data's units."""

@@ -58,7 +58,7 @@ def summarise_least_squares(
         "R-squared": _explained(left, total),
         "Linear PCA": _explained(pca, total),
     }
-    notes = [_pattern(estimates.monomials), "The loadings are for scores with X'X = I."]
+    notes = [_pattern(estimates.monomials), "The loadings are for scores of length 1."]
     if estimates.uniquenesses is not None:
         notes.append("Residual SS and R-squared count the unique factors as unexplained.")
     if len(estimates.monomials) > estimates.components:

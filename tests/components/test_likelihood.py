@@ -305,6 +305,13 @@ def test_pure_noise_is_not_predicted():
     assert fit.cross_validate([BENT]).table["mse"].item() > 0.98
 
 
+def test_far_rows_get_numbers_or_an_error(frame, fit):
+    for factor in 1e3, 1e7, 1e11:
+        assert np.isfinite(fit.impute(frame[:40] * factor)).all(axis=None)
+    with pytest.raises(PypolyError, match="too far"):
+        fit.transform(frame * 1e20)
+
+
 def test_a_saved_or_pickled_fit_is_the_same(frame, fit, tmp_path):
     fit.save(tmp_path / "fit")
     for copy in load(tmp_path / "fit"), pickle.loads(pickle.dumps(fit)):

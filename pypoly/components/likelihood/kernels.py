@@ -269,7 +269,7 @@ def _sum_modes(
         volume = 1.0
         for a in range(p):
             volume *= climb.roots[k, a, a]
-        for first in range(0, len(rule.weights) * (climb.heights[k] > best - _NEGLIGIBLE), WIDTH):
+        for first in range(0, len(rule.weights) * (climb.heights[k] >= best - _NEGLIGIBLE), WIDTH):
             _lay_nodes(climb, k, first, coef, rule, lanes)
             for node in range(min(WIDTH, len(rule.weights) - first)):
                 out, shared = lanes[size + 1, node], 1.0
@@ -279,7 +279,8 @@ def _sum_modes(
                             climb.trial[a] = lanes[1 + a, node]
                         rise = climb.heights[other] - climb.heights[k] + out
                         shared += np.exp(rise - _distance(climb, other, climb.trial) / 2)
-                density = np.exp(min(lanes[size, node] - best, _NEGLIGIBLE) + out)
+                # The bounds bind only for rows so far out that their heights are rounding error.
+                density = np.exp(max(min(lanes[size, node] - best, _NEGLIGIBLE), -300.0) + out)
                 lanes[size, node] = rule.weights[first + node] * volume * density / shared
             for node in range(len(rule.weights) - first, WIDTH):
                 lanes[size, node] = 0.0

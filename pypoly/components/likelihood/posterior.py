@@ -11,6 +11,7 @@ from scipy.special import gammaln
 from pypoly._core.types import Floats
 from pypoly.components.basis import PatternBasis
 from pypoly.components.likelihood.quadrature import integrate
+from pypoly.errors import DataError
 
 TAIL_DF = 10.0  # of the Student t noise that a curved fit takes if the rows call for it
 LEAST_NOISE = 1e-9  # a smaller variance would drown a row's log density in rounding error
@@ -30,6 +31,8 @@ class Cells(NamedTuple):
         """From values with NaN where they are missing."""
         seen = np.ascontiguousarray(~np.isnan(y))
         filled = np.ascontiguousarray(np.where(seen, y, 0.0))
+        if max(filled.max(initial=0.0), -filled.min(initial=0.0)) > 1e12:
+            raise DataError("some rows are too far from the training data to be scored")
         return cls(filled, seen.astype(float), np.ones(len(y)) if weights is None else weights)
 
     def take(self, rows: Any) -> "Cells":
