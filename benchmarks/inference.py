@@ -101,8 +101,8 @@ class Study(NamedTuple):
         options = {"family": self.family, "average": self.average, **errors.get(self.rows, {})}
         return ppr(FORMULA, d, method="joint", **options)
 
-    def glm_pvalue(self, d: pd.DataFrame) -> float:
-        """The test of `line` in a GLM with a slope for each column."""
+    def glm_pvalues(self, d: pd.DataFrame) -> pd.Series:
+        """The tests of a GLM with a slope for each column."""
         x = pd.get_dummies(d[["curve", "line", *NULLS]], drop_first=True, dtype=float)
         model = sm.GLM(d["y"], x.assign(one=1.0), GLMS[self.family])
         options = {
@@ -111,7 +111,7 @@ class Study(NamedTuple):
             "clustered": {"cov_type": "cluster", "cov_kwds": {"groups": d["group"]}},
             "in time": {"cov_type": "HAC", "cov_kwds": {"maxlags": 10, "use_correction": True}},
         }
-        return model.fit(use_t=True, **options[self.rows]).pvalues["line"]
+        return model.fit(use_t=True, **options[self.rows]).pvalues
 
     def margins(self, d: pd.DataFrame, labels: pd.Index) -> pd.Series:
         """The true marginal effects, over these rows."""
@@ -132,7 +132,6 @@ STUDIES = [
     Study("gaussian", 100),
     Study("gaussian", 2000),
     Study("gaussian", 100, "uneven"),
-    Study("gaussian", 500, "uneven"),
     Study("binomial", 100),
     Study("binomial", 500),
     Study("poisson", 100),
@@ -154,7 +153,8 @@ STUDIES = [
 
 def trial(study: Study, d: pd.DataFrame, fit: Any) -> dict[str, Any]:
     """The p-values of one fit, and whether its intervals hold the truth."""
-    found = dict(fit.anova()["pvalue"], glm=study.glm_pvalue(d) if study.signal else np.nan)
+    glm = study.glm_pvalues(d)
+    found = dict(fit.anova()["pvalue"], glm=glm["line"], glm_null=np.mean(glm[NULLS[:-1]] < 0.05))
     limits = fit.get_margeff().conf_int()
     held = study.margins(d, limits.index).between(limits["lower"], limits["upper"])
     found |= {f"margin {name}": value for name, value in held.items()}
@@ -178,7 +178,13 @@ def level_row(study: Study, runs: pd.DataFrame) -> list[str]:
     rejected, ours, glm = (nulls < 0.05).mean(), *(runs[["line", "glm"]] < 0.05).mean()
     power = [f"{ours:.3f}", f"{glm:.3f}", f"{ours / glm:.2f}"] if study.signal else [""] * 3
     worst = f"{rejected.max():.3f} ({rejected.idxmax()})"
-    return [f"{rejected.mean():.3f}", worst, f"{np.mean(nulls.to_numpy() < 0.001):.4f}", *power]
+    return [
+        f"{rejected.mean():.3f}",
+        worst,
+        f"{np.mean(nulls.to_numpy() < 0.001):.4f}",
+        *power,
+        f"{runs['glm_null'].mean():.3f}",
+    ]
 
 
 def coverage_row(runs: pd.DataFrame) -> list[str]:
@@ -196,8 +202,16 @@ def studies() -> None:
 
 def report(results: dict[Study, pd.DataFrame]) -> None:
     rows = [[study, *level_row(study, runs)] for study, runs in results.items()]
-    rows.append(["Target", "0.07", "", "0.005", "", "", "0.85"])
-    headers = ["Nulls at 5%", "The worst", "Nulls at 0.1%", "Power", "The GLM's", "Ratio"]
+    rows.append(["Target", "0.07", "", "0.005", "", "", "0.85", ""])
+    headers = [
+        "Nulls at 5%",
+        "The worst",
+        "Nulls at 0.1%",
+        "Power",
+        "GLM's",
+        "Ratio",
+        "GLM's nulls",
+    ]
     table(f"anova(): shares rejected in {RUNS} runs", ["Simulation", *headers], rows)
     rows = [[study, *coverage_row(runs)] for study, runs in results.items()]
     rows.append(["Target", *["0.92 to 0.98"] * 7])

@@ -199,11 +199,12 @@ def _self_normalised(statistic: float, df: int, crowding: float) -> _Evidence:
     """The tail of a χ² whose variance was estimated from its own summands.
 
     Were their signs random, it would have mean `df` and variance 2 (`df` − `crowding`), where the
-    last is the sum of their squared leverages. A scaled χ² with those moments has a longer tail.
+    last is the sum of their squared leverages. A scaled χ² with those moments is too skewed, and
+    so rejects too often at 5%: its variance is given back a little.
     """
     if not df:
         return _NONE
-    scale = max(1 - crowding / df, 0.5)
+    scale = max(1 - crowding / df * (df + 2) / (df + 4), 0.6)
     return _Evidence(statistic, chdtrc(df / scale, statistic / scale))
 
 
