@@ -38,15 +38,19 @@ for (k in order(sapply(cells, `[[`, "value"))) {
 }
 list(predicted = final$value, seconds = sum(sapply(cells, `[[`, "seconds"), final$seconds))
 """
+R_BAM = """
+d <- as.data.frame(x); formula <- reformulate(sprintf("s(%s)", names(d)), "y"); d$y <- as.vector(y)
+list(seconds = system.time(mgcv::bam(formula, get(family), d, discrete = TRUE))[["elapsed"]])
+"""
 LARGE = """
-import time
-from benchmarks.timing import peak_memory, problem
+import time, numpy as np
+from benchmarks.timing import peak_memory
 from pypoly import ppr
-ppr(*problem(100, 20), method="joint")
-x, y = problem({n}, 20)
+x, y = np.load({x!r}), np.load({y!r})
+ppr(x[:300], y[:300], method="joint", family={family!r})
 start = time.perf_counter()
-fit = ppr(x, y, method="joint")
-print(time.perf_counter() - start, peak_memory(), fit.nterms)
+fit = ppr(x, y, method="joint", family={family!r}, n_jobs={jobs})
+print(time.perf_counter() - start, peak_memory(), fit.gof)
 """
 
 
@@ -123,14 +127,27 @@ def coverage() -> None:
     table(f"Joint method: coverage of 95% intervals in {RUNS} runs", headers, rows)
 
 
+def large(family: str, folder: Path) -> list[str]:
+    x, y = problem(1_000_000, 20)
+    if family == "binomial":
+        y = 1.0 * (2 * (y - y.mean()) > np.random.default_rng(SEED).logistic(size=len(y)))
+    files = {"x": str(folder / "x.npy"), "y": str(folder / "y.npy")}
+    np.save(files["x"], x)
+    np.save(files["y"], y)
+    one, two = (run(LARGE.format(**files, family=family, jobs=jobs)) for jobs in (1, 2))
+    if one[2] != two[2]:
+        raise SystemExit("the fit depends on n_jobs")
+    bam = run_r(R_BAM, x=x, y=y, family=family)["seconds"].item()
+    ratios = bam / one[0], one[0] / two[0], one[1] / (x.nbytes + y.nbytes)
+    return [family, duration(bam), duration(one[0]), *(f"{ratio:.2f}" for ratio in ratios)]
+
+
 def scale() -> None:
-    run(LARGE.format(n=100))  # so that the compiler's memory is not counted
-    rows = []
-    for n in (25_000, 50_000, 100_000, 200_000):
-        seconds, peak, nterms = run(LARGE.format(n=n))
-        target = "30 s, 1,000 MB" if n == 100_000 else ""
-        rows.append([f"{n:,} × 20", int(nterms), duration(seconds), f"{peak / 1e6:.0f} MB", target])
-    table("Joint method: large samples", ["Data", "Terms", "Time", "Peak memory", "Target"], rows)
+    ppr(*problem(100, 3), method="joint")  # so that the compiler's memory is not counted
+    with tempfile.TemporaryDirectory() as folder:
+        rows = [large(family, Path(folder)) for family in ("gaussian", "binomial")]
+    headers = ["Family", "bam", "pypoly", "bam / pypoly", "Speed-up on two cores", "Memory / data"]
+    table("Joint method: 1,000,000 × 20", headers, [*rows, ["Target", "", "", 2, 1.6, 4]])
 
 
 def method_times(n: int, path: Path) -> list[str]:

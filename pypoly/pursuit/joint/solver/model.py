@@ -8,7 +8,7 @@ from typing import TypeVar
 from pypoly._core.types import Floats
 from pypoly.pursuit.joint.families import Family
 from pypoly.pursuit.joint.layout import Layout
-from pypoly.pursuit.joint.solver.problem import Pass, Problem, Sheet
+from pypoly.pursuit.joint.solver.problem import Pass, Problem, Panel
 from pypoly.pursuit.joint.terms.base import SEARCHED, Piece
 
 Result = TypeVar("Result")
@@ -67,7 +67,7 @@ class Model:
         problem, layout = self.problem, self.layout
 
         def block(rows: slice) -> Result:
-            return work(rows, Sheet(problem, rows, layout).features(layout.theta), self._root(rows))
+            return work(rows, Panel(problem, rows, layout).features(layout.theta), self._root(rows))
 
         return problem.map(block, problem.blocks)
 

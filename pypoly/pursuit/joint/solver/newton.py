@@ -11,7 +11,7 @@ from pypoly.pursuit.joint.families import Family
 from pypoly.pursuit.joint.layout import Layout
 from pypoly.pursuit.joint.solver.model import VOUCHED, Model
 from pypoly.pursuit.joint.solver.priors import Priors
-from pypoly.pursuit.joint.solver.problem import Pass, Problem, Sheet, sweep
+from pypoly.pursuit.joint.solver.problem import Pass, Problem, Panel, sweep
 from pypoly.pursuit.joint.terms.base import Piece
 
 _NOISE_FLOOR = 1e-10  # of the response's variance, so that an exact fit has a finite likelihood
@@ -55,9 +55,9 @@ def _descend(
 ) -> Model:
     layout = Layout(sorted(pieces, key=lambda piece: piece.moves))
     priors = Priors(layout, problem, family.categorical)
-    sheets = [Sheet(problem, rows, layout, keep=True) for rows in problem.blocks]
+    panels = [Panel(problem, rows, layout, keep=True) for rows in problem.blocks]
     theta, damping = layout.theta, 0.0
-    if (state := sweep(sheets, family, theta)) is None:
+    if (state := sweep(panels, family, theta)) is None:
         raise DataError(_BROKE_DOWN)
     misfit = occam = np.inf
     for step in range(steps + 1):
@@ -78,7 +78,7 @@ def _descend(
         if step == steps:
             break
         theta, state, damping = _move(
-            sheets, family, priors, theta, state, hessian, factor, damping
+            panels, family, priors, theta, state, hessian, factor, damping
         )
         if step >= held:
             priors.update(theta, determined, dispersion, state.information)
@@ -127,7 +127,7 @@ def _factorise(matrix: Floats) -> Floats:
 
 
 def _move(
-    sheets: list[Sheet],
+    panels: list[Panel],
     family: Family,
     priors: Priors,
     theta: Floats,
@@ -148,7 +148,7 @@ def _move(
             factor = _factorise(damped)
         length = 0.4 ** max(attempt - 2 * bool(priors.spheres), 0)
         trial = priors.normalised(theta + length * _step(layout, theta, factor, gradient))
-        if moved := sweep(sheets, family, trial, to_beat - priors.penalty(trial)):
+        if moved := sweep(panels, family, trial, to_beat - priors.penalty(trial)):
             return trial, moved, min(damping / 4, 1.0) if damping > 1e-3 else 0.0
         damping = max(10 * damping, 1e-2)
     return theta, state, 1.0

@@ -97,7 +97,7 @@ class Pass(NamedTuple):
         return float(self.gram.diagonal()[: self.link.shape[1]].sum())
 
 
-class Sheet:
+class Panel:
     """The features of some terms at a block of rows. It can keep what does not change."""
 
     def __init__(self, problem: Problem, rows: slice, layout: Layout, keep: bool = False) -> None:
@@ -140,15 +140,15 @@ class Sheet:
         return gram
 
 
-def sweep(sheets: list[Sheet], family: Family, theta: Floats, bar: float = np.inf) -> Pass | None:
+def sweep(panels: list[Panel], family: Family, theta: Floats, bar: float = np.inf) -> Pass | None:
     """The pass over all rows; None if their deviance is above `bar`."""
-    shares = sheets[0].layout.shares(theta)
-    if len(sheets) == 1:
-        return sheets[0].sweep(family, theta, shares, bar)
+    shares = panels[0].layout.shares(theta)
+    if len(panels) == 1:
+        return panels[0].sweep(family, theta, shares, bar)
     sums: list[Any] = [0.0] * 4
     links, scores = [], []
-    for part in sheets[0].problem.map(
-        lambda sheet: sheet.sweep(family, theta, shares, bar), sheets
+    for part in panels[0].problem.map(
+        lambda panel: panel.sweep(family, theta, shares, bar), panels
     ):
         if part is None:
             return None

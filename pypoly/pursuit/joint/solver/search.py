@@ -27,7 +27,7 @@ class Brief:
     terms: int | None  # the most of all kinds
 
 
-class Search:
+class TermSearch:
     """Fits models around the best one."""
 
     def __init__(self, brief: Brief, rng: np.random.Generator) -> None:

@@ -11,7 +11,7 @@ from pypoly.pursuit.joint.solver.fixed import Given, base_model
 from pypoly.pursuit.joint.solver.newton import refine
 from pypoly.pursuit.joint.solver.problem import Problem
 from pypoly.pursuit.joint.solver.revise import enriched
-from pypoly.pursuit.joint.solver.search import Brief, Search
+from pypoly.pursuit.joint.solver.search import Brief, TermSearch
 
 SKETCH_ROWS = 5000  # a first search sees at most so many rows
 _SEARCH_ROWS = 32_000  # and a second at most so many
@@ -46,7 +46,7 @@ class Task:
         """The chosen model, fitted to all the rows, and all those that it was chosen from."""
         plain = not len(self.brief.columns) and all(term.kind == "linear" for term in self.given)
         some = problem if plain else problem.covering(SKETCH_ROWS)
-        search = Search(self.brief, rng)
+        search = TermSearch(self.brief, rng)
         found = search.run(base_model(some, self.family, self.given, self.axes, rng))
         chosen = search.choose(found)
         if some is not problem:
