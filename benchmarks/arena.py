@@ -22,15 +22,15 @@ Method = Callable[[pd.DataFrame, pd.DataFrame, str], np.ndarray]
 
 
 def score(name: str, family: str, method: Method, folds: int = FOLDS) -> tuple[float, float]:
-    """The mean held-out loss, and the median seconds of one fit and prediction."""
+    """The mean held-out loss, and the median CPU seconds of one fit and prediction."""
     data = arena_data.read(name)
     fold, losses, seconds = data.pop("fold"), [], []
     for k in range(1, folds + 1):
         train, test = data[fold != k], data[fold == k]
-        start = time.perf_counter()
+        start = time.process_time()
         with warnings.catch_warnings(action="ignore"):
             guess = np.asarray(method(train, test.drop(columns="y"), family), float)
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
         losses.append(arena_data.loss(family, test["y"].to_numpy(), guess, np.unique(train["y"])))
     return float(np.concatenate(losses).mean()), float(np.median(seconds))
 

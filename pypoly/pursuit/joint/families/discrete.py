@@ -61,7 +61,7 @@ class NegativeBinomial(Poisson):
         return mu + mu * mu / self.theta
 
     def deviance(self, y: Floats, mu: Floats) -> Floats:
-        excess = (y + self.theta) * np.log1p((y - mu) / (mu + self.theta))
+        excess = (y + self.theta) * np.log((y + self.theta) / (mu + self.theta))
         return 2 * (log_ratio(y, mu) - excess)[:, 0]
 
     def distribution(self, mu: Floats, w: Floats, scale: Any) -> Any:
