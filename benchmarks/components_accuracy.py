@@ -93,14 +93,14 @@ def choice() -> None:
     patterns, rows = ["x1", "x1 + x1^2", "x1 + x1^2 + x1^3", "x1 + x2"], []
     for truth in patterns[:2]:
         right = real = 0
-        for rng in _streams(50, 4, len(truth)):
+        for rng in _streams(30, 4, len(truth)):
             y, bent = _one_factor(rng)[0], Pattern(truth)
             if bent.degree > 1:
                 y = latent(rng, 300, bent, bent_loadings(rng, 6, bent, BEND), 0.7)[0]
             fit = polypca(y, patterns[1])
             right += fit.cross_validate(patterns).best == truth
             real += "The curvature is real" in str(fit.summary())
-        rows.append([f"`{truth}`", f"{right}/50", f"{real}/50"])
+        rows.append([f"`{truth}`", f"{right}/30", f"{real}/30"])
     header = ["Truth", "`cross_validate` is right", "The summary calls the curvature real"]
     table("Choice among " + ", ".join(f"`{each}`" for each in patterns), header, rows)
 
