@@ -91,6 +91,12 @@ def _along(ax: Axes, grid: pd.Series, table: pd.DataFrame, level: str) -> None:
         else:
             ax.fill_between(x, *limits, color="C0", alpha=weight / 8, lw=0, label=f"{level} {name}")
     ax.plot(x, table["mean"], "o" if discrete else "-", color="C0", lw=2)
+    typical = np.quantile(table["mean_ci_upper"] - table["mean"], 0.8)
+    if (top := table["mean"].max() + 3 * typical) < table["simultaneous_upper"].max():
+        bottom = max(table["simultaneous_lower"].min(), table["mean"].min() - 3 * typical)
+        ax.set_ylim(
+            bottom - (top - bottom) / 20, top
+        )  # a band's flared end must not hide the curve
     if (abs(table["mean"] - table["fitted"]) > table["mean_se"] / 100).any():
         ax.plot(x, table["fitted"], "x" if discrete else "--", color="0.25", lw=1, label="fitted")
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pypoly._core.moments import some_rows
 from pypoly.pursuit.averages import Estimates, Setting, average, split_root
-from pypoly.pursuit.effects.variables import Population, Variable
+from pypoly.pursuit.effects.variables import Population, Variable, flexible_columns
 from pypoly.pursuit.joint import JointFit
 from pypoly.pursuit.joint.inference.debiasing import Debiaser
 from pypoly.pursuit.joint.inference.observed import Observed
@@ -27,7 +27,8 @@ class Estimator(Protocol):
 
 def observed_by(model: PPRModel, fit: JointFit) -> Observed:
     """A fit beside the model's rows that carry weight."""
-    return Observed(fit, model.sample, model.cov_type, model.options.maxlags)
+    flexible = flexible_columns(model.data.design)
+    return Observed(fit, model.sample, model.cov_type, model.options.maxlags, flexible)
 
 
 def estimator_of(model: PPRModel, fit: Fit, rows: Population, refits: Sequence[Fit]) -> Estimator:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pypoly._core import checks
 from pypoly._core.types import Floats
+from pypoly.data import Design
 from pypoly.pursuit.averages import Setting
 from pypoly.pursuit.model import PPRModel
 
@@ -44,8 +45,7 @@ class Population:
             self._inputs = {name: values[used] for name, values in self._inputs.items()}
         self.variables = {each.name: each for each in self._variables()}
         self.w = self.sample.w / self.sample.w.max()
-        curved = [j for term in self.design.fixed if term.kind != "linear" for j in term.columns]
-        self.flexible = {*self.design.free, *curved}  # the columns that the formula lets bend
+        self.flexible = flexible_columns(self.design)
         self._x, self._offset = self.sample.x, self.sample.offset
         if checks.choice("at", at, ("overall", "mean", "median")) != "overall":
             self._inputs = {name: self._typical(v, at) for name, v in self._inputs.items()}
@@ -111,6 +111,12 @@ class Population:
                 np.average(known, weights=w) if at == "mean" else quantiles(known, w, 0.5)
             )
         return np.broadcast_to(centres, table.shape).reshape(values.shape)
+
+
+def flexible_columns(design: Design) -> set[int]:
+    """The columns that the formula lets bend."""
+    curved = (j for term in design.fixed if term.kind != "linear" for j in term.columns)
+    return {*design.free, *curved}
 
 
 def quantiles(values: Floats, w: Floats, levels: Any) -> Floats:

@@ -10,6 +10,7 @@ from scipy.stats import chi2
 from statsmodels.stats.anova import anova_lm
 
 from pypoly import PypolyWarning, load, ppr
+from reference_outputs.exchange import dataset
 
 
 def normal(seed, n, names):
@@ -204,3 +205,16 @@ def test_a_small_table_gets_the_classical_tests():
     np.testing.assert_allclose(
         ours.get_margeff().conf_int().loc["a"], theirs.conf_int().loc["a"], rtol=1e-4
     )
+
+
+def test_a_large_effect_is_clear_even_if_few_rows_carry_the_weight():
+    random, d = normal(11, 100, "ab")
+    w = np.exp(2 * random.normal(size=100))
+    d["y"] = d["a"] + random.normal(size=100) / np.sqrt(w) / 2
+    assert joint("y ~ .", d, weights=w, nterms=0).anova()["pvalue"]["a"] < 1e-12
+
+
+def test_straight_terms_in_a_small_sample_are_as_clear_as_in_least_squares():
+    d = dataset("mtcars")
+    ours, theirs = joint("mpg ~ linear(wt, hp, am)", d), smf.ols("mpg ~ wt + hp + am", d).fit()
+    assert (ours.anova()["pvalue"] < 1.16 * theirs.pvalues[1:]).all()

@@ -234,3 +234,15 @@ def test_units_give_statsmodels_meat(cov_type):
     sums = Dependence.of(50, cov_type, groups, 4).sums(scores)
     expected = S_hac_simple(scores, 4) if cov_type == "HAC" else S_crosssection(scores, groups)
     np.testing.assert_allclose(sums.T @ sums, expected)
+
+
+@pytest.mark.filterwarnings("ignore::pypoly.errors.PypolyWarning")
+@pytest.mark.parametrize("family", ["binomial", "poisson", "negative_binomial"])
+def test_no_events_give_about_the_exact_upper_limit(family):
+    d = pd.DataFrame({"f": ["u"] * 32 + ["v"] * 32, "y": [0] * 32 + [0, 1] * 16})
+    fits = [ppr("y ~ a", {"a": np.arange(32.0), "y": np.zeros(32)}, method="joint", family=family)]
+    fits += [ppr("y ~ linear(f)", d, method="joint", family=family)] * (family != "binomial")
+    for fit in fits:
+        row = fit.get_prediction().summary_frame().iloc[0]
+        assert 1 / 32 < row["mean_ci_upper"] < 10 / 32
+        assert row["obs_ci_upper"] in (0, 1)

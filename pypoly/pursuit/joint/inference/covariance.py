@@ -21,6 +21,7 @@ from pypoly.pursuit.joint.terms.making import FIRST_SIZE
 from pypoly.pursuit.joint.terms.smooth import Smooth
 
 _MOST_LEVERAGE = 0.9  # a row that the model interpolates says little about its own noise
+_NO_EVENTS = 0.01
 _SOME_ROWS = 20_000  # that the noise model and the doubt about slopes are judged on
 
 
@@ -42,7 +43,7 @@ def posterior(
     hessian = Priors(loosened, problem, model.family.categorical).matrix(gram, loosened.theta)[0]
     inverse = inverted(hessian)
     leverage = np.minimum(leverages(model, inverse), _MOST_LEVERAGE)
-    meat = _meat(model, model.state.score / (1 - leverage)[:, None], data.order, dependence)
+    meat = _meat(model, _scores(model) / (1 - leverage)[:, None], data.order, dependence)
     penalty = hessian - gram
     covariance = inverse @ (meat + dispersion * penalty) @ inverse
     widen = _widening(model, inverse, covariance)
@@ -108,6 +109,16 @@ def _finished(piece: Piece, z: Floats) -> Piece:
     low, high = piece.basis.breaks[[0, -1]].tolist()
     reach = low - (high - low) / 2, high + (high - low) / 2
     return replace(piece, prior=None, basis=replace(piece.basis, held=reach))
+
+
+def _scores(model: Model) -> Floats:
+    """The rows' scores; or their standard deviations, where no event is expected in any number."""
+    problem, family, score = model.problem, model.family, model.state.score
+    if family.scaled or score.shape[1] > 1:
+        return score
+    variance = problem.weight * family.working(problem.y, model.state.link).root ** 2
+    silent = variance * len(variance) < _NO_EVENTS
+    return np.where(silent[:, None], np.maximum(np.sqrt(variance)[:, None], np.abs(score)), score)
 
 
 def _meat(model: Model, scores: Floats, order: Ints, dependence: Dependence) -> Floats:

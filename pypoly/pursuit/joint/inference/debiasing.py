@@ -24,13 +24,14 @@ from pypoly.pursuit.joint.inference.regressors import (
     total,
 )
 from pypoly.pursuit.joint.inference.shapes import BENDS
-from pypoly.pursuit.joint.inference.whitened import Block, Whitened
+from pypoly.pursuit.joint.inference.whitened import Parameters, Whitened
 
 _CELLS = 1 << 19  # features from which a gradient is averaged, if that is more than 1,000 rows
 _CHUNK, _MOST_UNITS = 16, 20_000  # averages at a time, and the units that their correlation is from
 _RIDGE = 1e-9  # of its own information, so that a parameter that repeats others has a large error
 _STEEPNESS = 0.01  # the penalty on a bend's squared slope, relative to the information in its size
 _LEAST_SHARE = 0.7  # of the error under independence, that a clustered one can be
+_LEAST_DF = 5.0
 _MOST_CROSSED = 8  # columns of each of two variables whose products are added
 _LOOSENING = 0.4  # of the fit's penalties, which were chosen to predict and not to be unbiased
 
@@ -41,9 +42,9 @@ class _Extras:
     def __init__(self, observed: Observed, variables: Sequence[Ints]) -> None:
         z = observed.z
         self.knots: dict[int, Floats] = {}
-        self.fixed = np.empty((len(z), 0))
+        self.fixed, bends = np.empty((len(z), 0)), 1 if observed.dependence.scarce(0) else BENDS
         for columns in variables:
-            knots = ((j, knots_of(z[:, j], BENDS)) for j in columns)
+            knots = ((j, knots_of(z[:, j], bends)) for j in columns)
             self.knots.update([each for each in knots if len(each[1]) > 2][:1])
             chosen = observed.shapes.predicting(columns, np.concatenate(variables))[0]
             self.fixed = np.hstack([self.fixed, chosen])
@@ -116,10 +117,10 @@ class Debiaser:
         correction, error, df, correlation = map(np.array, zip(*found, strict=True))
         return Estimates(np.array(fitted), correction.T, error.T, df.T, correlation)
 
-    def _shared(self, x: Floats, z: Floats) -> Block:
+    def _shared(self, x: Floats, z: Floats) -> Parameters:
         posterior, lines = self.observed.posterior, self.white.free(np.c_[np.ones(len(z)), z])
         shares = np.vstack([posterior.shares @ self.white.matrix, lines.shares])
-        return Block(np.hstack([posterior.features(x), lines.features]), shares)
+        return Parameters(np.hstack([posterior.features(x), lines.features]), shares)
 
     def _gradient(self, setting: Setting, extras: _Extras) -> Floats:
         """The derivatives of a setting's average, as responses × parameters."""
@@ -188,6 +189,11 @@ class _Larger:
             return plain * scale, np.full(len(plain), left)
         if not dependence.independent:  # a cluster's own dummy leaves it no residual
             error = np.maximum(error, _LEAST_SHARE * plain)
+        few = df < _LEAST_DF  # nor do the few rows of a rare level leave much
+        error, df = (
+            np.where(few, np.maximum(error, plain), error),
+            np.maximum(df, min(_LEAST_DF, max(dependence.count - 1, 1))),
+        )
         # Nor has a class with no events any.
         longer = plain * stdtrit(left, 0.975) > error * stdtrit(df, 0.975)
         fails = longer & observed.fit.family.bounded

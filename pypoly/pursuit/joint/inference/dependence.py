@@ -12,7 +12,7 @@ from pypoly.pursuit.terms import Sample
 _MOST_PERSISTENCE = 0.95
 _MOST_LEVERAGE = 0.9  # a row that the model interpolates says little about its own noise
 _LEFT_OUT = 0.75  # the power of 1 − leverage: with Satterthwaite's t, HC2 is short and HC3 long
-_FEWEST = 15  # residual degrees of freedom, for a sandwich
+_FEWEST = 40  # residual degrees of freedom, for a sandwich
 _SLIGHT = 0.05  # a cluster with less leverage in all is left out row by row
 
 

@@ -1,5 +1,6 @@
 """A fit beside its rows, in standard units: what the tests and the effects both start from."""
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
 
@@ -26,7 +27,15 @@ class Likelihood(NamedTuple):
 class Observed:
     """The predictors `z`, the link `eta` and the likelihood `full` of a fit to a sample."""
 
-    def __init__(self, fit: JointFit, sample: Sample, cov_type: str, maxlags: int | None) -> None:
+    def __init__(
+        self,
+        fit: JointFit,
+        sample: Sample,
+        cov_type: str,
+        maxlags: int | None,
+        flexible: Collection[int],
+    ) -> None:
+        self.flexible = flexible  # the columns that the formula lets bend
         self.fit, self.sample = fit, sample
         copies = frequencies(sample, fit.family)
         self.dependence = Dependence.of(len(sample.w), cov_type, sample.groups, maxlags, copies)
@@ -87,5 +96,5 @@ class Observed:
                 term.direction * (1 if isinstance(term, RankedTerm) else self.scaling.spread)
             )
             use += size * entries / (entries.max() or 1.0)
-        ranked = np.argsort(-use, kind="stable").tolist()
+        ranked = [j for j in np.argsort(-use, kind="stable").tolist() if j in self.flexible]
         return Shapes(self.z, ranked, self.w, self.dependence, wide=self.ridge > 0)

@@ -1,5 +1,7 @@
 """Intervals for the mean of new rows, and for the rows themselves."""
 
+from typing import Any
+
 import numpy as np
 
 from pypoly._core.types import Floats
@@ -8,6 +10,8 @@ from pypoly.pursuit.joint.families.links import LINKS, Link
 from pypoly.pursuit.joint.fit import JointFit
 from pypoly.pursuit.joint.inference.freedom import posterior_of
 
+_UNKNOWN = 30.0  # the error of a link that has run off towards infinity
+_COUNTS = 1e-10, 1e12  # means, beyond which SciPy's search for a quantile may not end
 _SIDES = np.array([-1.0, 1.0])[:, None, None]
 
 
@@ -35,7 +39,12 @@ def intervals(
     else:
         error = posterior.mean_error(x)
     error = error * np.sign(slope := link.slope(eta))  # a link may fall
-    limits = link.mean(eta + _SIDES * quantile * error)
+    limits = _moved(family, link, eta, error, quantile)
+    if not family.scaled:  # no events in all the rows would still allow this much
+        least = -np.expm1(np.log(alpha / 2) / max(df, 1.0))
+        limits[1] = np.where(error > _UNKNOWN, np.maximum(limits[1], least), limits[1])
+        if family.categorical:
+            limits[0] = np.where(error > _UNKNOWN, np.minimum(limits[0], 1 - least), limits[0])
     if family.has_units and not family.learns:
         noise = posterior.noise_deviation(x)
         with np.errstate(divide="ignore"):  # a row of weight 0 could be anywhere
@@ -45,6 +54,23 @@ def intervals(
         observed = _observed(family, posterior.dispersion, w, link, eta, error, quantile)
     table[known] = np.stack([mean, error * slope, *limits, *observed], axis=-1)
     return table
+
+
+def _moved(family: Family, link: Link, eta: Floats, error: Floats, quantile: Any) -> Floats:
+    """The mean, so many standard errors down and up.
+
+    An error of a log or a logit is worth 1 / error² events. Where those are next to none, Wald's
+    limit is astronomical, and the exact one for a Poisson count takes over.
+    """
+    from scipy.special import gammainccinv, ndtr
+
+    moves = quantile * error * np.ones_like(_SIDES)
+    if not family.scaled and family.link_name in ("log", "logit", "softmax"):
+        events = 1 / np.clip(error, 1, 1e150) ** 2
+        exact = np.log(gammainccinv(events + 1, np.maximum(ndtr(-quantile), 1e-300)) / events)
+        inwards = np.array([eta > 0, eta < 0]) if family.categorical else _SIDES > 0
+        moves = np.where(inwards & (error > 1), np.minimum(moves, np.maximum(exact, 0)), moves)
+    return link.mean(eta + _SIDES * moves)
 
 
 def _observed(
@@ -65,10 +91,13 @@ def _observed(
 
     positive, dispersion = np.where(w > 0, w, 1.0), max(dispersion, 1e-20)
     trials = np.maximum(np.rint(w), 1)[:, None] if family.categorical else 1.0
-    noise = family.distribution(link.mean(eta), positive, dispersion).std() / trials
+    means = (-np.inf, np.inf) if family.scaled else _COUNTS
+    noise = (
+        family.distribution(np.clip(link.mean(eta), *means), positive, dispersion).std() / trials
+    )
     angle = np.arctan2(error * link.slope(eta), noise)
     tail = np.maximum(ndtr(-quantile * np.cos(angle)), 1e-12)
-    low, high = link.mean(eta + _SIDES * quantile * np.sin(angle) * error)
+    low, high = np.clip(_moved(family, link, eta, error, quantile * np.sin(angle)), *means)
     lower = family.distribution(low, positive, dispersion).ppf(tail)
     upper = family.distribution(high, positive, dispersion).isf(tail)
     if family.scaled:

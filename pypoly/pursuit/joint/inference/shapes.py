@@ -17,7 +17,7 @@ _FINALISTS = 3  # are judged by what they add to the span, and the rest only by 
 
 
 class Shapes:
-    """The bends and products of standardised columns `z`, of which `ranked` has the best first.
+    """The bends and products of standardised columns `z`, for those in `ranked`, best first.
 
     If the columns are `wide`, too many for least squares, they too must be chosen.
     """
@@ -30,11 +30,11 @@ class Shapes:
         shapes = [((j, j), bends) for j, bends in self._bends.items()]
         for pair in combinations(ranked[:_MOST_MULTIPLIED], 2):
             shapes.append((pair, self._new(z[:, [pair[0]]] * z[:, [pair[1]]], pair)))
-        shapes += [((j, j), z[:, [j]]) for j in ranked if self.wide]
-        self._parents = np.array([parents for parents, _ in shapes])
-        self._widths = np.array([shape.shape[1] for _, shape in shapes])
+        shapes += [((j, j), z[:, [j]]) for j in range(z.shape[1]) if self.wide]
+        self._parents = np.array([parents for parents, _ in shapes]).reshape(-1, 2)
+        self._widths = np.array([shape.shape[1] for _, shape in shapes], int)
         self._owner = np.repeat(np.arange(len(shapes)), self._widths)
-        self._columns = np.hstack([shape for _, shape in shapes])
+        self._columns = np.hstack([z[:, :0], *(shape for _, shape in shapes)])
 
     def bends(self, column: int) -> Floats:
         """The bends of a column: none if it has two values."""

@@ -24,7 +24,8 @@ from pypoly.pursuit.joint.inference.regressors import (
 from pypoly.pursuit.joint.inference.shapes import BENDS
 
 # How the level is shared out. Most goes to a straight effect, for nearly the GLM's power there.
-_STRAIGHT, _BENT, _INTERACTING, _ALONG_RIDGES, _FOUND = 0.87, 0.055, 0.055, 0.015, 0.005
+_STRAIGHT, _BENT, _INTERACTING, _ALONG_RIDGES, _FOUND = 0.87, 0.05, 0.055, 0.015, 0.005
+_LARGE = 0.005  # the rest, for a straight effect too large for the score test to measure
 _REACH = 2.0  # standard deviations; a product with long tails would be judged by a few rows
 _MOST_RIDGES = 3
 _ESTABLISHED = 30.0  # the χ² that a ridge must reach without the variable
@@ -70,6 +71,7 @@ def variable_test(observed: Observed, columns: Ints) -> Verdict:
     beside = null.span.extended(own)
     found = [
         (_STRAIGHT, null.compare(own, null.span)),
+        (_LARGE, null.compare_fitted(own)),
         (_FOUND, _owed(observed, eta + null.step, without.deviance, df)),
     ]
     for j, column in enumerate(columns):
@@ -168,6 +170,25 @@ class _Null:
         leading = features @ np.linalg.svd(total.reshape(features.shape[1], -1))[0][:, 0]
         skew = min(abs(span.weight @ leading**3) * np.sqrt(span.weight.sum()), 1)
         return _Evidence(statistic, pvalue ** (1 - skew) * other**skew)
+
+    def compare_fitted(self, features: Floats) -> _Evidence:
+        """The F test, discounted by a sandwich of the residuals that the features leave.
+
+        `compare` counts an effect as noise, which bounds its χ² by the number of rows that matter.
+        """
+        span, dependence, weight = self.span, self.dependence, self.span.weight[:, None]
+        features = orthonormal(span.residual(features), span.weight)
+        total = features.T @ self.score
+        left = min(dependence.size - span.df, dependence.count - 1) - len(total)
+        if left < 1 or not total.any():
+            return _NONE
+        change = features @ total
+        rest = self.score - weight * change
+        noise = np.sum(rest**2 / weight) / (dependence.size - span.df - len(total)) / rest.shape[1]
+        along = np.sum(change * rest, axis=1, keepdims=True) / np.linalg.norm(total)
+        robust = np.sum(dependence.units(along) ** 2) / max(1 - self._leverage(features), 0.1) ** 2
+        statistic = np.sum(total**2) / max(noise, robust, 1e-30)
+        return _Evidence(statistic, fdtrc(total.size, left, statistic / total.size))
 
     def compare_products(self, novel: Floats, multipliers: Floats, span: Span) -> _Evidence:
         """The test of the most promising product of a column of each, allowing for the choice."""

@@ -11,8 +11,8 @@ from pypoly.pursuit.joint.inference.observed import Observed
 from pypoly.pursuit.joint.inference.regressors import total
 
 
-class Block(NamedTuple):
-    """Parameters: response k's link moves with ``features[:, a] * shares[a, k]``."""
+class Parameters(NamedTuple):
+    """A block of them: response k's link moves with ``features[:, a] * shares[a, k]``."""
 
     features: Floats
     shares: Floats
@@ -45,12 +45,12 @@ class Whitened:
             self.basis = helmert(q)
             self._parts = full.root * np.sqrt(observed.w)[:, None] / self.root
 
-    def free(self, columns: Floats) -> Block:
+    def free(self, columns: Floats) -> Parameters:
         """A coefficient of each column for each response."""
         shares = np.tile(self.basis, (columns.shape[1], 1))
-        return Block(np.repeat(columns, len(self.basis), axis=1), shares)
+        return Parameters(np.repeat(columns, len(self.basis), axis=1), shares)
 
-    def cross(self, left: Block, right: Block) -> Floats:
+    def cross(self, left: Parameters, right: Parameters) -> Floats:
         """The information that two blocks share."""
         if self._parts is None:
             return left.features.T @ right.features * (left.shares @ right.shares.T)
@@ -59,7 +59,7 @@ class Whitened:
             for part in self._parts
         )
 
-    def explained(self, block: Block, step: Floats) -> Floats:
+    def explained(self, block: Parameters, step: Floats) -> Floats:
         """What a step takes from the residuals."""
         change = block.features @ (step[:, None] * block.shares)
         if self._parts is None:
