@@ -2,8 +2,8 @@
 
 Parity forbids reordering a sum, so the only parallelism left is to run *independent* sums side
 by side, which a compiler does not find by itself. Each lane sees exactly the IEEE operations of
-scalar code. Lanes have ``+ - * /``, ``abs``, ``>`` and indexing; a float operand is
-repeated across them, and masks have ``&``. LLVM splits them to suit any processor.
+scalar code. Lanes have ``+ - * /``, ``abs``, ``>`` and indexing; a float or a narrower
+operand is repeated across them, and masks have ``&``. LLVM splits them to suit any processor.
 """
 
 import operator
@@ -53,6 +53,10 @@ def _primitive(
                 value = context.make_array(kind)(context, builder, value).data
             elif width and isinstance(kind, types.Float):
                 value = _pack(builder, *[value] * width)
+            elif isinstance(kind, _Vector) and kind.width < width:
+                lanes = [lane % kind.width for lane in range(width)]
+                order = ir.VectorType(ir.IntType(32), width)(lanes)
+                value = builder.shuffle_vector(value, value, order)
             values.append(value)
         return emit(builder, *values)
 
@@ -105,7 +109,8 @@ def _intrinsic(name: str) -> Callable[..., Any]:
 
 
 def _either(left: Any, right: Any) -> Any:
-    return next((kind for kind in (left, right) if isinstance(kind, _Vector)), None)
+    vectors = (kind for kind in (left, right) if isinstance(kind, _Vector))
+    return max(vectors, key=lambda kind: kind.width, default=None)
 
 
 _MIXED = (_Vector, _Vector), (_Vector, types.Float), (types.Float, _Vector)

@@ -22,7 +22,9 @@ class Points(NamedTuple):
     y: Floats
     w: Floats  # positive
     fit: Floats
-    scratch: Floats  # eight rows somewhat longer than the data; anyone may overwrite them
+    # Eight rows somewhat longer than the data. Anyone may overwrite them, the first ones by choice:
+    # a row takes no memory until it is written.
+    scratch: Floats
     integers: Rows  # the same rows
 
     @classmethod

@@ -14,7 +14,8 @@ _ONE = np.uint32(1)
 @subkernel
 def pooled_slopes(points: Points) -> None:
     """Write the slope of the fit at each point to the first scratch row."""
-    scratch, starts, stops = points.scratch, points.integers[4], points.integers[1]
+    scratch, n = points.scratch, len(points.v)
+    stops, starts = points.integers[1, :n], points.integers[1, n:]
     slopes, places, heights = scratch[0], scratch[2], scratch[3]
     blocks = _pool(points.v, points.fit, points.w, starts, stops, places, heights, slopes)
     start = np.uint32(0)

@@ -20,6 +20,15 @@ def dot(left: Floats, right: Floats) -> float:
 
 
 @subkernel
+def any_tie(v: Floats) -> bool:
+    """Whether a sorted sample repeats a value."""
+    tied = False
+    for i in range(len(v) - 1):
+        tied |= v[i] == v[i + 1]
+    return tied
+
+
+@subkernel
 def spread(v: Floats) -> float:
     """The interquartile range of a sorted sample that varies, widened until it is positive."""
     low, high = max(len(v) // 4 - 1, 0), max(3 * (len(v) // 4) - 1, 0)

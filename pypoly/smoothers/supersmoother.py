@@ -14,22 +14,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from pypoly._core.jit import bound, inlined, inplace_kernel, subkernel
-from pypoly._core.lanes import Lanes, eight, zeros
+from pypoly._core.lanes import Lanes, eight, four, repeat, zeros
 from pypoly._core.types import Floats
 from pypoly.smoothers.base import Points, Rows, Smoother
-from pypoly.smoothers.sums import spread
+from pypoly.smoothers.sums import any_tie, spread
 from pypoly.smoothers.window import Point, Windows, enter, lines_at, share, slide, some_windows
 
 # R holds these constants in single precision.
 TWEETER, MIDRANGE, WOOFER = (float(np.float32(span)) for span in (0.05, 0.2, 0.5))
 _LEAST_RATIO = float(np.float32(1e-7))
 _FLAT = float(np.float32(1e-3))  # a window narrower than this part of the spread has no slope
-_LAG = 3  # a window follows this far behind, so that it does not wait for the division ahead
+_LAG = 6  # a window follows this far behind, so that it does not wait for the division ahead
 
-# Scratch rows. The blend replaces the midrange's fit, and the result the tweeter's.
-_FITS, _ERRORS, _BLEND, _RESULT, _LAST = 0, 3, 1, 0, 6
+# Scratch rows. The tweeter's fit waits in the result, and the blend replaces the midrange's.
+_MIDRANGE, _WOOFER, _TWEETER_ERROR, _MIDRANGE_ERROR, _LAST, _WOOFER_ERROR = 0, 1, 2, 3, 4, 6
 
-Data = tuple[Floats, Floats, Floats, Rows, Floats]  # v, y, scratch rows, last ties, best spans
+# v, y, the result, scratch rows, each point's last tie (empty if none tie), and the best spans
+Data = tuple[Floats, Floats, Floats, Floats, Rows, Floats]
 Three = tuple[int, int, int]  # a number for each window
 
 
@@ -45,7 +46,10 @@ class SuperSmoother(Smoother):
         v, y, w, fit, scratch, integers = points
         weights = w if np.count_nonzero(w != 1) else None
         options = self.period, self.span, self.bass
-        return bound(_smooth, v, y, weights, *options, fit, scratch, integers[_LAST])
+        # The best spans overwrite the woofer's errors, from behind the window that reads them.
+        behind = half_width(MIDRANGE, len(v)) + 1 if self.period is None else len(v)
+        best = scratch.reshape(-1)[_WOOFER_ERROR * scratch.shape[1] - behind :]
+        return bound(_smooth, v, y, weights, *options, fit, scratch, integers[_LAST], best, behind)
 
 
 @subkernel
@@ -65,28 +69,39 @@ def _smooth(
     fit: Floats,
     rows: Floats,
     last: Rows,
+    best: Floats,
+    behind: int,
 ) -> float:
-    data, ties, flat = (v, y, rows, last, fit), _find_ties(v, last), _FLAT * spread(v)
+    ties, flat = _find_ties(v, last), _FLAT * spread(v)
+    last = last[: len(v) if ties else 0]
+    data = v, y, fit, rows, last, best
     narrow = half_width(span if span else TWEETER, len(v))
     middle = half_width(span if span else MIDRANGE, len(v))
     wide = half_width(span if span else WOOFER, len(v))
     _pass(data, w, period, (narrow, middle, wide), False, ties, flat * flat, bass)
     if not span:
+        for i in range(behind):  # a window reads before it starts, and needs finite numbers
+            best[i] = 0.0
         _pass(data, w, period, (middle, middle, narrow), True, ties, flat * flat, bass)
-    for i in range(len(v)):
-        fit[i] = rows[_RESULT, last[i]]
+    for i in range(len(last)):
+        fit[i] = fit[last[i]]
     return 0.0
 
 
 @subkernel
 def _find_ties(v: Floats, last: Rows) -> int:
-    """Note the last point that ties with each. Returns how far off that is at most."""
+    """If any points tie, note the last that ties with each. Returns how far off that is at most."""
     end, following, farthest = 0, np.inf, 0
-    for i in range(len(v) - 1, -1, -1):
+    for i in range(len(v) - 1 if any_tie(v) else -1, -1, -1):
         value = v[np.uint64(i)]
         end = i if value < following else end
         last[np.uint64(i)], following, farthest = end, value, max(farthest, end - i)
     return farthest
+
+
+@inlined
+def _last_tie(last: Rows, i: np.uint64) -> np.uint64:
+    return np.uint64(last[i]) if len(last) else i
 
 
 @inlined
@@ -101,8 +116,8 @@ def _pass(
     bass: float,
 ) -> None:
     """Take three windows over the points: side by side, or each behind the one that feeds it."""
-    n, zero = len(data[0]), zeros()
-    windows, run, error = (zero, zero, zero), (zero, zero, zero), zero
+    n, zero = len(data[0]), repeat(0.0)
+    windows, run, error = (zero, zeros(), zeros()), (zero, zero, zeros()), zero
     a = b = c = n  # the windows' positions; n or more for one that is not under way
     for stage in range(3 if piped else 1):
         new = stage == 0, stage == 1 or not piped, stage == 2 or not piped
@@ -111,26 +126,28 @@ def _pass(
         steps = n
         if not new[2] and period is None:  # until the next window can fill, and never catch up
             half = halves[stage + 1]
-            steps = min(max(half + ties, int(data[3][min(2 * half, n - 1)])) + _LAG, n)
+            needed = _last_tie(data[4], np.uint64(min(2 * half, n - 1)))
+            steps = min(max(half + ties, np.int64(needed)) + _LAG, n)
         while steps:
             count, at_a, old_a, new_a = _stretch(a, halves[0], n, period, steps)
             count, at_b, old_b, new_b = _stretch(b, halves[1], n, period, count)
             count, at_c, old_c, new_c = _stretch(c, halves[2], n, period, count)
             at, due = (at_a, at_b, at_c), (a < n, b < n, c < n)
             for step in range(count):
+                placed = windows
                 if new_a or new_b or new_c:
                     leaving = _point(data, w, period, piped, (old_a, old_b, old_c), step)
                     entering = _point(data, w, period, piped, (new_a, new_b, new_c), step)
                     moving = some_windows(new_a > 0, new_b > 0, new_c > 0)
                     windows = slide(windows, leaving, entering, moving, w)
                 point = _point(data, w, None, False, at if piped else (a, a, a), step)
-                fit, error = lines_at(windows, point, flat, error)
+                fit, error = lines_at(placed if period is None else windows, point, flat, error)
                 if ties:
                     run, fit = share(run, point, fit, some_windows(*due))
                 if piped:
                     _hand_on(data, at, step, due, fit, bass)
                 else:
-                    _keep(data[2], np.uint64(a + step), fit, error)
+                    _keep(data, np.uint64(a + step), fit, error)
             a, b, c, steps = a + count, b + count, c + count, steps - count
 
 
@@ -161,12 +178,13 @@ def _stretch(
     """For how many steps a window at `j` goes on as it does, and the first points that it needs.
 
     They are its centre and the points that leave and enter; 0 stands for any that it does not.
+    Unless it is periodic, it moves for the next step, so that a step's lines need not wait for it.
     """
     if j >= n:
         return most, 0, 0, 0
-    start, stop = (half + 1, n - half) if period is None else (0, n)  # near either end it stays
-    if start <= j < stop:
-        return min(stop - j, most), j, j - half - 1, j + half
+    start, stop, to = (half, n - half - 1, j + 1) if period is None else (0, n, j)
+    if start <= j < stop:  # nearer either end it stays
+        return min(stop - j, most), j, to - half - 1, to + half
     return min((min(start, n) if j < start else n) - j, most), j, 0, 0
 
 
@@ -175,17 +193,17 @@ def _point(
     data: Data, w: Floats | None, period: float | None, piped: bool, first: Three, step: int
 ) -> Point:
     """For each window, the point that is `step` past its `first`."""
-    v, y, rows, last, best = data
+    v, y, _, rows, last, best = data
     i, va, wa = _place(v, w, period, first[0] + step)
     j, vb, wb = _place(v, w, period, first[1] + step)
     k, vc, wc = _place(v, w, period, first[2] + step)
     if piped:
-        e0, e1, e2 = rows[_ERRORS, i], rows[_ERRORS + 1, i], rows[_ERRORS + 2, i]
-        values = eight(e0, e1, e2, va, best[last[j]], vb, rows[_BLEND, last[k]], vc)
+        e0, e1, e2 = rows[_TWEETER_ERROR, i], rows[_MIDRANGE_ERROR, i], rows[_WOOFER_ERROR, i]
+        span, blend = best[_last_tie(last, j)], rows[_MIDRANGE, _last_tie(last, k)]
+        values = eight(va, vb, vc, e0, e1, span, blend, e2)
     else:
-        ya = y[i]
-        values = eight(ya, ya, ya, va, y[j], vb, y[k], vc)
-    return values, eight(wa, wa, wa, wa, wb, wb, wc, wc)
+        values = eight(va, vb, vc, va, y[i], y[j], y[k], y[i])
+    return values, four(wa, wb, wc, wa)
 
 
 @inlined
@@ -199,9 +217,11 @@ def _place(
 
 
 @inlined
-def _keep(rows: Floats, j: np.uint64, fit: Lanes, error: Lanes) -> None:
-    rows[_FITS, j], rows[_FITS + 1, j], rows[_FITS + 2, j] = fit[0], fit[4], fit[6]
-    rows[_ERRORS, j], rows[_ERRORS + 1, j], rows[_ERRORS + 2, j] = error[0], error[4], error[6]
+def _keep(data: Data, j: np.uint64, fit: Lanes, error: Lanes) -> None:
+    result, rows = data[2], data[3]
+    result[j], rows[_TWEETER_ERROR, j] = fit[4], error[0]
+    rows[_MIDRANGE, j], rows[_MIDRANGE_ERROR, j] = fit[5], error[1]
+    rows[_WOOFER, j], rows[_WOOFER_ERROR, j] = fit[6], error[2]
 
 
 @inlined
@@ -209,14 +229,14 @@ def _hand_on(
     data: Data, at: Three, step: int, due: tuple[bool, bool, bool], fit: Lanes, bass: float
 ) -> None:
     """Turn each window's fit into the series of the next."""
-    rows, best = data[2], data[4]
+    result, rows, best = data[2], data[3], data[5]
     if due[0]:
-        best[np.uint64(at[0] + step)] = _best_span(fit[0], fit[1], fit[2], bass)
+        best[np.uint64(at[0] + step)] = _best_span(fit[3], fit[4], fit[7], bass)
     if due[1]:
         j = np.uint64(at[1] + step)
-        rows[_BLEND, j] = _blend(fit[4], rows[_FITS, j], rows[_FITS + 1, j], rows[_FITS + 2, j])
+        rows[_MIDRANGE, j] = _blend(fit[5], result[j], rows[_MIDRANGE, j], rows[_WOOFER, j])
     if due[2]:
-        rows[_RESULT, np.uint64(at[2] + step)] = fit[6]
+        result[np.uint64(at[2] + step)] = fit[6]
 
 
 @inlined

@@ -14,7 +14,7 @@ from pypoly.smoothers.scaling import FAR_BETTER, lifted_weights, tame_exponent, 
 from pypoly.smoothers.supersmoother import WOOFER, SuperSmoother, half_width
 
 
-class Smooth(NamedTuple):
+class SmoothedPoints(NamedTuple):
     """What `supsmu` returns.
 
     Attributes
@@ -36,7 +36,7 @@ def supsmu(
     span: float | str = "cv",
     periodic: bool = False,
     bass: float = 0,
-) -> Smooth:
+) -> SmoothedPoints:
     """Smooth `y` against `x` with Friedman's super smoother, as R's ``supsmu`` does.
 
     Parameters
@@ -54,7 +54,7 @@ def supsmu(
 
     Returns
     -------
-    Smooth
+    SmoothedPoints
         With fields ``x`` (distinct and increasing) and ``y``.
 
     Examples
@@ -85,7 +85,7 @@ def supsmu(
         fit = _weighted_smooth(smoother, v[used], y[used], usable_weights(w[used]))
         if len(used) < len(v):
             fit = np.interp(sites, v[used], fit, period=smoother.period)
-    return Smooth(sites[distinct], fit[distinct]) if tied else Smooth(sites, fit)
+    return SmoothedPoints(sites[distinct], fit[distinct]) if tied else Smooth(sites, fit)
 
 
 @kernel

@@ -19,6 +19,7 @@ from pypoly.smoothers.base import Points, Smoother
 from pypoly.smoothers.sums import total
 
 Size = tuple[int, int]  # nterms and max_terms
+_BLOCK = 1 << 14  # rows that are squared at a time, to save memory
 
 
 def pursue(
@@ -112,7 +113,7 @@ class _Pursuit:
 
     def _drop(self, term: int) -> None:
         """Take a term out, and rebuild the residuals free of accumulated rounding."""
-        drafts, part = self._drafts, self._work.target
+        drafts, part = self._drafts, self._work.points.fit
         coefficients = drafts.coefficients[: self._size].T.tolist()
         for row, y, mean, betas in zip(
             drafts.residuals, self._y, self._yb, coefficients, strict=True
@@ -128,10 +129,13 @@ class _Pursuit:
 
     def _mean_square(self) -> float:
         """The residuals' loss, summed over the rows and, within each, the responses."""
-        squares = np.square(self._drafts.residuals.T, order="C")
-        for column, weight in zip(squares.T, self._ww, strict=True):
-            column *= np.multiply(self._w, weight, self._work.target)
-        return total(squares.ravel()) / self._work.total_weight
+        residuals, running = self._drafts.residuals.T, 0.0
+        for start in range(0, len(residuals), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            squares = (self._w[rows, None] * self._ww * np.square(residuals[rows])).ravel()
+            squares[0] += running
+            running = total(squares)
+        return running / self._work.total_weight
 
     def _add_term(self) -> float:
         new = self._size

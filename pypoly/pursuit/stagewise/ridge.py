@@ -24,6 +24,7 @@ _RETRIES = 3  # at effort 3, a failed step is shortened by 1/2, then that by 1/4
 # The addresses of a bound smoother and of its stand-in for a constant projection, and whether the
 # smoother gives slopes.
 Smoothing = tuple[int, int, bool]
+Target = tuple[float, Floats]  # a factor times a value for each row
 
 
 class NoTrend(Exception):
@@ -44,7 +45,7 @@ class Workspace(NamedTuple):
     ww: Floats
     total_weight: float
     smoothing_w: Floats  # the smoother's weights by row; none if they are equal
-    target: Floats  # by row
+    combined: Floats  # by row, the combination of several responses that a term should fit
     points: Points  # the projections, targets and weights, as last sorted
     order: Rows  # their row numbers
     tied: Bools  # whether they tied: rows that tied once mostly tie again
@@ -58,7 +59,8 @@ class Workspace(NamedTuple):
         points = Points.around(np.empty(n), np.empty(n), floored if equal else floored.copy())
         weights = w, ww, total(w.copy()), floored[: 0 if equal else n]
         sorting = points, np.empty(n, np.uint32), np.zeros(1, bool)
-        return cls(columns, *weights, np.empty(n), *sorting, np.empty((2, p)), regression_space(p))
+        combined = np.empty(n if len(ww) > 1 else 0)
+        return cls(columns, *weights, combined, *sorting, np.empty((2, p)), regression_space(p))
 
 
 @subkernel
@@ -69,15 +71,15 @@ def settled(old: float, new: float) -> bool:
 
 @subkernel
 def fit_ridge(
-    work: Workspace, ridge: Ridge, fresh: bool, effort: int, smoother: Smoothing
+    work: Workspace, target: Target, ridge: Ridge, fresh: bool, effort: int, smoother: Smoothing
 ) -> float:
-    """Fit the workspace's target from the direction of `ridge`, or afresh, and overwrite `ridge`.
+    """Fit the target from the direction of `ridge`, or afresh, and overwrite `ridge`.
 
     Returns the edf of the last trial, accepted or not, as R does.
     """
     points, direction, trial, step = work.points, ridge.direction, work.turns[0], work.turns[1]
     if fresh:
-        _turn(work, True, direction)
+        _turn(work, target, True, direction)
     for j in range(len(step)):
         step[j] = -0.0  # adding it changes no bit
     if not unit(direction, step, direction):
@@ -87,7 +89,7 @@ def fit_ridge(
     while True:
         score = np.inf
         if unit(direction, step, trial):
-            varies = _line_up(work, trial, ridge.known[: 0 if used else len(work.w)])
+            varies = _line_up(work, target, trial, ridge.known[: 0 if used else len(work.w)])
             edf = call_back(smoother[0] if varies else smoother[1])
             score = _squared_error(points) / work.total_weight
         if score < best:
@@ -97,7 +99,7 @@ def fit_ridge(
                 break
             if not (varies and smoother[2]):
                 pooled_slopes(points)
-            _turn(work, False, step)
+            _turn(work, target, False, step)
             used, failures = used + 1, 0
         elif effort == 3 and used and failures < _RETRIES:
             failures += 1
@@ -112,25 +114,25 @@ def fit_ridge(
 
 
 @subkernel
-def _turn(work: Workspace, fresh: bool, step: Floats) -> None:
+def _turn(work: Workspace, target: Target, fresh: bool, step: Floats) -> None:
     """The Gauss–Newton step from the points' fit and slopes; if `fresh`, from a flat start."""
     points, order = work.points, work.order
     residual, slopes = points.scratch[1], points.scratch[2]
     for i in range(len(order)):
         if fresh:
-            residual[i], slopes[i] = work.target[i], 1.0
+            residual[i], slopes[i] = 0.0 + target[0] * target[1][i], 1.0
         else:
             residual[order[i]], slopes[order[i]] = points.y[i] - points.fit[i], points.scratch[0, i]
     regress(work.columns, work.w, slopes, residual, work.space, step)
 
 
 @subkernel
-def _line_up(work: Workspace, direction: Floats, known: Rows) -> bool:
+def _line_up(work: Workspace, target: Target, direction: Floats, known: Rows) -> bool:
     """Fill the points in their order along a direction. Returns whether the projection varies."""
     points, order = work.points, work.order
     work.tied[0] = sort_along(work.columns, direction, known, points, order, work.tied[0])
     for i in range(len(order)):
-        points.y[i] = work.target[order[i]]
+        points.y[i] = 0.0 + target[0] * target[1][order[i]]
     for i in range(len(work.smoothing_w)):
         points.w[i] = work.smoothing_w[order[i]]
     return points.v[0] < points.v[len(order) - 1]

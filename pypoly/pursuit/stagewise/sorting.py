@@ -15,6 +15,7 @@ from pypoly._core.lanes import WIDTH, bits_of, load, store, where, zeros
 from pypoly._core.types import Floats
 from pypoly.pursuit.projection import project_into
 from pypoly.smoothers.base import OVERHANG, Points, Rows
+from pypoly.smoothers.sums import any_tie
 
 _NEAR = 10  # a range whose ends are no farther apart is short
 _CACHED = 1 << 17  # more values than this are first split coarsely, to stay in the cache
@@ -105,10 +106,7 @@ def _finish(v: Floats, rows: Rows, moves: Floats, out: Floats, order: Rows) -> b
     for i in range(len(v)):
         place = np.uint64(i + np.int64(moves[i]))
         out[place], order[place] = v[i], rows[i]
-    tied = False
-    for i in range(len(v) - 1):
-        tied |= out[i] == out[i + 1]
-    return tied
+    return any_tie(out)
 
 
 @inlined

@@ -6,7 +6,15 @@ import numpy as np
 
 from pypoly._core.jit import inplace_kernel, subkernel
 from pypoly._core.types import Floats
-from pypoly.pursuit.stagewise.ridge import HUGE, Ridge, Smoothing, Workspace, fit_ridge, settled
+from pypoly.pursuit.stagewise.ridge import (
+    HUGE,
+    Ridge,
+    Smoothing,
+    Target,
+    Workspace,
+    fit_ridge,
+    settled,
+)
 from pypoly.smoothers.base import Rows
 
 _MOST_ROUNDS = 21  # of a term's coefficients, and of backfitting sweeps
@@ -45,7 +53,7 @@ def sweep(
     As in R, a refit is kept if it beats the loss at the sweep's start, and not the latest.
     """
     directions, coefficients, values, known, edf, residuals = drafts
-    spare, w, ww, target = len(edf) - 1, work.w, work.ww, work.target
+    spare, w, ww = len(edf) - 1, work.w, work.ww
     ridge, trial = Ridge(directions[spare], values[spare], known[spare]), coefficients[spare]
     for _ in range(_MOST_ROUNDS):
         before = loss
@@ -54,11 +62,8 @@ def sweep(
             _copy(drafts, m, spare)
             loss = HUGE
             for rounds in range(_MOST_ROUNDS):  # the function and its coefficients, by turns
-                _combine(residuals, ww, trial, target)
-                edf[m], previous = (
-                    fit_ridge(work, ridge, fresh and not rounds, effort, smoother),
-                    loss,
-                )
+                target, previous = _target(residuals, ww, trial, work.combined), loss
+                edf[m] = fit_ridge(work, target, ridge, fresh and not rounds, effort, smoother)
                 loss = _regress(residuals, ridge.values, w, ww, work.total_weight, trial)
                 if len(ww) == 1 or settled(previous, loss):
                     break
@@ -82,12 +87,15 @@ def _copy(drafts: Drafts, source: int, to: int) -> None:
 
 
 @subkernel
-def _combine(rows: Floats, ww: Floats, coefficients: Floats, target: Floats) -> None:
+def _target(rows: Floats, ww: Floats, coefficients: Floats, combined: Floats) -> Target:
     """The combination of responses that a term with these coefficients should fit."""
+    if len(ww) == 1:
+        return ww[0] * coefficients[0], rows[0]
     for k in range(len(ww)):
         weight = ww[k] * coefficients[k]
-        for i in range(len(target)):
-            target[i] = (target[i] if k else 0.0) + weight * rows[k, i]
+        for i in range(len(combined)):
+            combined[i] = (combined[i] if k else 0.0) + weight * rows[k, i]
+    return 1.0, combined
 
 
 @subkernel
