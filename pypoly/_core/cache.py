@@ -15,6 +15,7 @@ from typing import Any
 import llvmlite
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 _IMPORT = re.compile(r"^(?:from (pypoly[\w.]*) import (\([^)]*\)|.*)|import (pypoly[\w.]*))", re.M)
@@ -34,7 +35,9 @@ class KernelCache(FunctionCache):
         self._prefix = f"{self._module}.{_source_digest(function.__module__)}."
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
+        # Numba would import its whole compiler here, and SciPy's BLAS, which takes longer than the
+        # rest of a first fit. Compiled code needs only the runtime.
+        rtsys.initialize(target_context)
         with contextlib.suppress(Exception):
             stored = self._path(sig, target_context.codegen()).read_bytes()
             checksum, payload = stored[:_CHECKSUM], stored[_CHECKSUM:]

@@ -10,6 +10,7 @@ Tied points share their mean fit, which is known at the last of them and is read
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -126,8 +127,8 @@ def _pass(
         steps = n
         if not new[2] and period is None:  # until the next window can fill, and never catch up
             half = halves[stage + 1]
-            needed = _last_tie(data[4], np.uint64(min(2 * half, n - 1)))
-            steps = min(max(half + ties, np.int64(needed)) + _LAG, n)
+            needed: Any = np.int64(_last_tie(data[4], np.uint64(min(2 * half, n - 1))))
+            steps = min(max(half + ties, needed) + _LAG, n)
         while steps:
             count, at_a, old_a, new_a = _stretch(a, halves[0], n, period, steps)
             count, at_b, old_b, new_b = _stretch(b, halves[1], n, period, count)

@@ -85,7 +85,8 @@ def supsmu(
         fit = _weighted_smooth(smoother, v[used], y[used], usable_weights(w[used]))
         if len(used) < len(v):
             fit = np.interp(sites, v[used], fit, period=smoother.period)
-    return SmoothedPoints(sites[distinct], fit[distinct]) if tied else Smooth(sites, fit)
+    kept = distinct if tied else slice(None)
+    return SmoothedPoints(sites[kept], fit[kept])
 
 
 @kernel
