@@ -7,8 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pypoly._core.types import Bools
+from pypoly._core.types import Bools, Ints
 from pypoly.data.labels import name_label
+
+
+def frame_of(names: list[str], columns: list[Any], index: pd.Index | None = None) -> pd.DataFrame:
+    """A frame that takes the columns over. Names may repeat."""
+    if len(set(names)) == len(names):
+        return pd.DataFrame(dict(zip(names, columns, strict=True)), index, copy=False)
+    return pd.DataFrame(dict(enumerate(columns)), index, copy=False).set_axis(names, axis=1)
 
 
 def with_gaps(values: np.ndarray, missing: Bools) -> Any:
@@ -19,9 +26,9 @@ def with_gaps(values: np.ndarray, missing: Bools) -> Any:
     return pd.arrays.IntegerArray(values, missing) if missing.any() else values
 
 
-def text_column(strings: list[Any]) -> Any:
-    """Text, with None or NaN where it is missing, in the type that this pandas gives it."""
-    return pd.Series(strings, dtype=str).array
+def text_column(labels: list[Any], codes: Ints) -> Any:
+    """The labels that the codes pick, in this pandas' type for text. None or NaN is missing."""
+    return pd.Series(labels, dtype=str).array.take(codes)
 
 
 def make_names(names: Sequence[str]) -> list[str]:

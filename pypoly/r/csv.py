@@ -13,7 +13,7 @@ from pypoly._core import checks
 from pypoly._core.types import Bools
 from pypoly.data.labels import collation_key, number_label, numbered
 from pypoly.errors import ArgumentError, DataError, warn
-from pypoly.r.columns import make_names
+from pypoly.r.columns import frame_of, make_names
 from pypoly.r.fields import Fields
 from pypoly.r.remarks import remark_on_text, remark_on_totals
 from pypoly.r.sheet import Sheet, read_text
@@ -114,10 +114,10 @@ def _frame(
     rows = slice(None) if kept.all() else kept
     values = {i: None if named_rows and not i else columns[i].typed(rows) for i in positions}
     texts = {i: name for i, name in zip(positions, names, strict=True) if values[i] is None}
-    values |= {i: columns[i].text(na_strings)[rows] for i in texts}
+    values |= {i: columns[i].text(rows, na_strings) for i in texts}
     remark_on_text(sheet, columns, texts, na_strings)
     remark_on_totals(sheet, columns, kept)
-    return pd.DataFrame(values, copy=False).set_axis(names, axis=1), named_rows
+    return frame_of(names, list(values.values())), named_rows
 
 
 def _read_columns(sheet: Sheet, dec: str, na_strings: list[str]) -> list[Fields]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from pypoly._core.types import Bools, Floats, Ints
 from pypoly.r.columns import text_column, with_gaps
 
 _MISSING = TEXT + 1  # one of `na_strings`
+_MANY = 2000  # cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +27,18 @@ class Fields:
     values: Floats
 
     @classmethod
-    def of(cls, column: np.ndarray, dec: str, na_strings: list[str]) -> "Fields":
-        """Read each cell of a column of strings or of bytes as a number, if it is one."""
-        if column.dtype != object:
-            bounds = np.arange(0, column.nbytes + 1, column.itemsize)
-            return cls(column, None, *_read(column.view(np.uint8), bounds, dec, na_strings))
-        codes, labels = pd.factorize(column)
+    def of(cls, column: Any, dec: str, na_strings: list[str]) -> "Fields":
+        """Read each cell of bytes, strings or categories as a number, if it is one."""
+        if column.dtype.str == "|S8" and len(column) > _MANY:  # such short fields mostly repeat
+            codes, distinct = pd.factorize(column.view(np.uint64), size_hint=_MANY)
+            kinds, values = _read(*_padded(distinct), dec, na_strings)
+            return cls(column, None, kinds[codes], values[codes])
+        if column.dtype.kind == "S":
+            return cls(column, None, *_read(*_padded(column), dec, na_strings))
+        if isinstance(column, pd.Categorical):
+            codes, labels = column.codes.astype(np.int64), column.categories.to_numpy(object)
+        else:
+            codes, labels = pd.factorize(column)
         encoded = list(map(str.encode, labels.tolist()))
         kinds, values = _read(*_joined(encoded), dec, na_strings)
         return cls(codes, labels, kinds[codes], values[codes])
@@ -78,11 +86,11 @@ class Fields:
             return self.values[rows]
         return with_gaps(np.where(missing, 0, self.values)[rows], missing[rows])
 
-    def text(self, na_strings: list[str]) -> Any:
-        """A column that has `labels`, as text."""
+    def text(self, rows: Bools | slice, na_strings: list[str]) -> Any:
+        """The rows of a column that has `labels`, as text."""
         assert self.labels is not None
         labels = [np.nan if label in na_strings else label for label in self.labels.tolist()]
-        return text_column(labels).take(self.cells)
+        return text_column(labels, self.cells[rows])
 
     def _is_among(self, *words: str) -> Bools:
         if self.labels is not None:
@@ -93,8 +101,13 @@ class Fields:
         )
 
 
+def _padded(cells: np.ndarray) -> tuple[np.ndarray, Ints]:
+    return cells.view(np.uint8), np.arange(0, cells.nbytes + 1, cells.itemsize)
+
+
 def _joined(cells: list[bytes]) -> tuple[np.ndarray, Ints]:
-    return np.frombuffer(b"".join(cells), np.uint8), np.cumsum([0, *map(len, cells)])
+    bounds = np.fromiter(accumulate(map(len, cells), initial=0), np.int64)
+    return np.frombuffer(b"".join(cells), np.uint8), bounds
 
 
 def _read(text: np.ndarray, bounds: Ints, dec: str, na_strings: list[str]) -> tuple[Any, Floats]:

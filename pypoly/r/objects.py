@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from pypoly._core.types import Bools, Floats
+from pypoly._core.types import Bools, Floats, Ints
 from pypoly.data.labels import number_label
 from pypoly.errors import PypolyError
+from pypoly.r.strings import Strings
 
 # The start of a file from saveRDS or save: compressed, a workspace, or one object.
 MAGIC = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"RDX", b"RDA", b"X\n", b"A\n", b"A\r")
-_LATIN1, _UTF8 = 1 << 2, 1 << 3
 _KINDS = {
     "NILVALUE": "NULL",
     "NIL": "NULL",
@@ -69,7 +69,7 @@ class RValue:
     @property
     def name(self) -> str:
         """What a name spells."""
-        return self._decoded([(self._value.info.gp, self._value.value)])[0]
+        return Strings.of([self._value]).labels(self._encoding)[0]
 
     def items(self) -> list[tuple[str | None, "RValue"]]:
         """The elements of a list, a pairlist or a call, each with its name if it has one."""
@@ -85,10 +85,18 @@ class RValue:
 
     def strings(self) -> list[Any]:
         """A character vector, with None for NA; NULL is an empty one."""
-        if self.kind == "character" and isinstance(self._value, RValue):
+        if self.kind == "NULL":
+            return []
+        labels, codes = self.coded()
+        return [labels[code] for code in codes.tolist()]
+
+    def coded(self) -> tuple[list[Any], Ints]:
+        """A character vector as labels, which may repeat, and the one that each string is."""
+        if isinstance(self._value, RValue):
             pairs = zip(self._value.numbers().tolist(), self._value.array()[1], strict=True)
-            return [None if missing else number_label(number) for number, missing in pairs]
-        return [] if self.kind == "NULL" else self._decoded(self._value)
+            labels = [None if missing else number_label(number) for number, missing in pairs]
+            return labels, np.arange(len(labels))
+        return self._value.labels(self._encoding), self._value.codes
 
     def array(self) -> tuple[np.ndarray, Bools]:
         """A vector of numbers or logicals as it is stored, and where it is NA."""
@@ -99,18 +107,13 @@ class RValue:
 
     def numbers(self) -> Floats:
         """A vector as flat doubles, with plain NaN for NA."""
+        if self.kind == "numeric" and not np.isnan(self._value).any():
+            return self._value
         values, missing = self.array()
         return np.where(missing, np.nan, values)
 
     def _child(self, node: Any) -> "RValue":
         return RValue(node, self._encoding)
-
-    def _decoded(self, strings: list[Any]) -> list[Any]:
-        codec = {0: self._encoding, _LATIN1: "cp1252", _UTF8: "utf-8"}
-        return [
-            None if text is None else text.decode(codec[flags & 12], "backslashreplace")
-            for flags, text in strings
-        ]
 
     def _expand(self, about: Any, stored: Any, attributes: Any) -> None:
         """R stores sequences, numbers made text, and sorted vectors in forms of their own."""

@@ -13,7 +13,7 @@ from pypoly._core import checks
 from pypoly._core.types import Floats
 from pypoly.data.labels import NA_LEVEL, numbered
 from pypoly.errors import DataError
-from pypoly.r.columns import text_column, with_gaps
+from pypoly.r.columns import frame_of, text_column, with_gaps
 from pypoly.r.objects import MAGIC, RValue, describe, reading, saved_objects
 
 _SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
@@ -59,8 +59,8 @@ def read_rds(path: str | os.PathLike[str], name: str | None = None) -> pd.DataFr
 def _frame(frame: RValue) -> pd.DataFrame:
     index = _row_names(frame.attributes["row.names"])
     columns = [pair for name, column in frame.items() for pair in _columns(name or "", column)]
-    values = {i: column for i, (_, column) in enumerate(columns)}
-    return pd.DataFrame(values, index).set_axis([name for name, _ in columns], axis=1)
+    values = [column for _, column in columns]
+    return frame_of([name for name, _ in columns], values, index)
 
 
 def _row_names(names: RValue) -> pd.Index:
@@ -93,7 +93,7 @@ def _vector(name: str, column: RValue) -> Any:
     if "factor" in classes:
         return _factor(column)
     if column.kind == "character":
-        return text_column(column.strings())
+        return text_column(*column.coded())
     if column.kind == "list" and classes[-1] in ("list", "AsIs"):
         cells = (None if v.kind == "NULL" else _vector(name, v) for _, v in column.items())
         return np.fromiter(cells, object)
@@ -106,10 +106,12 @@ def _vector(name: str, column: RValue) -> Any:
     if "difftime" in classes:
         seconds = column.numbers() * _SECONDS[column.labels("units")[0]]
         return _ticks(name, seconds, 10**6).view("m8[us]")
+    if column.kind in ("numeric", "complex") and "integer64" not in classes:
+        return column.numbers()
     values, missing = column.array()
     if "integer64" in classes:
         return with_gaps(values.view(np.int64), values.view(np.int64) == -(2**63))
-    return with_gaps(values, missing) if values.dtype.kind in "bi" else column.numbers()
+    return with_gaps(values, missing)
 
 
 def _factor(column: RValue) -> pd.Categorical:

@@ -3,9 +3,9 @@
 import bz2
 import contextlib
 import gzip
+import io
 import itertools
 import lzma
-import struct
 import sys
 import threading
 from collections.abc import Iterator
@@ -18,6 +18,7 @@ from rdata.parser._parser import Parser
 from rdata.parser._xdr import ParserXDR
 
 from pypoly._core.types import Floats
+from pypoly.r.strings import Strings
 
 _DECOMPRESSORS: dict[bytes, Any] = {
     b"\x1f\x8b": gzip.decompress,
@@ -29,8 +30,6 @@ _HAS_ATTRIBUTES = 1 << 9
 _DEPTH = 50_000  # of calls; R nests a formula one level for each of its terms
 _LOCK = threading.Lock()
 
-Strings = list[tuple[int, bytes | None]]  # each one's encoding flags and bytes; None is NA
-
 
 def parse(content: bytes) -> tuple[RObject, str | None, bool]:
     """The root object, the writer's encoding, and whether the root is a workspace's variables."""
@@ -41,9 +40,8 @@ def parse(content: bytes) -> tuple[RObject, str | None, bool]:
     workspace = content.startswith(b"RD")
     start = content.index(b"\n") + 1 if workspace else 0
     form = _FORMS[content[start : start + 1]]
-    body = memoryview(content)[content.index(b"\n", start) + 1 :]
     with _deep_calls():
-        parsed = form(body, expand_altrep=False, altrep_constructor_dict={}).parse_all()
+        parsed = form(content, content.index(b"\n", start) + 1).parse_all()
     return parsed.object, parsed.extra.encoding, workspace
 
 
@@ -84,17 +82,35 @@ class _WholeParser(Parser):
 
 
 class _BinaryParser(_WholeParser, ParserXDR):
+    """It reads the content where it lies, which `rdata` would copy twice."""
+
+    def __init__(self, content: bytes, start: int) -> None:
+        super().__init__(memoryview(b""), expand_altrep=False, altrep_constructor_dict={})
+        self._content, self.file = content, io.BytesIO(content)
+        self.file.seek(start)
+
+    def _parse_array_values(self, dtype: Any, length: int) -> np.ndarray:
+        if length < 0:
+            raise ValueError("a vector's length is negative")
+        stored = np.dtype(dtype).newbyteorder(">")
+        values = np.frombuffer(self._content, stored, length, self.file.tell())
+        self.file.seek(values.nbytes, io.SEEK_CUR)
+        return values.astype(dtype)
+
     def _skip_bytes(self, count: int) -> None:
         self.file.read(count)
 
     def _strings(self, count: int) -> Strings:
-        """In one loop, since an object for each would take most of the time."""
-        read, unpack = self.file.read, struct.Struct(">ii").unpack
-        headers = (unpack(read(8)) for _ in range(count))
-        return [(flags >> 12, None if size < 0 else read(size)) for flags, size in headers]
+        strings, end = Strings.unpacked(self._content, self.file.tell(), count)
+        self.file.seek(end)
+        return strings
 
 
 class _TextParser(_WholeParser, ParserASCII):
+    def __init__(self, content: bytes, start: int) -> None:
+        body = memoryview(content)[start:]
+        super().__init__(body, expand_altrep=False, altrep_constructor_dict={})
+
     def parse_double_array(self) -> Floats:
         lines = [line.strip() for line in itertools.islice(self.file, self.parse_int())]
         return np.array([float.fromhex(s) if "x" in s else map_float_na(s) for s in lines], float)
@@ -103,8 +119,7 @@ class _TextParser(_WholeParser, ParserASCII):
         list(itertools.islice(self.file, count))
 
     def _strings(self, count: int) -> Strings:
-        strings = (self.parse_R_object() for _ in range(count))
-        return [(string.info.gp, string.value) for string in strings]
+        return Strings.of([self.parse_R_object() for _ in range(count)])
 
 
 _FORMS = {b"X": _BinaryParser, b"A": _TextParser}

@@ -21,6 +21,7 @@ from pypoly.errors import DataError
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _HEAD = 30  # rows in which to look for the header, and for what the columns hold
 _COUNTED = 5  # rows from which R takes the number of columns
+_LARGE = 1 << 19  # bytes
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?\s*|-?Inf|NaN")
 _PLAIN_WORDS = {"", "NA", "T", "F", "TRUE", "FALSE"}
 
@@ -72,7 +73,7 @@ class Sheet:
         body = _plainly_quoted(text.replace(top, f"{own}\n", 1).encode(), sep)
         return cls(names, [fields for _, fields in head[header:]], width, sep, body, above)
 
-    def split(self, dtypes: dict[int, Any]) -> list[np.ndarray]:
+    def split(self, dtypes: dict[int, Any]) -> list[Any]:
         """These columns, of these types, with a row for each blank line too."""
         if not dtypes:
             return []
@@ -80,8 +81,10 @@ class Sheet:
             frame = pd.read_csv(
                 io.BytesIO(self.body),
                 sep=self.sep or r"\s+",
+                header=0,
+                names=range(self.width),
                 usecols=list(dtypes) if len(dtypes) < self.width else None,
-                dtype={str(i): dtype for i, dtype in dtypes.items()},
+                dtype=dtypes,
                 na_filter=False,
                 skip_blank_lines=False,
                 low_memory=False,  # in chunks, pandas cuts a chunk's first row if it is too long
@@ -95,14 +98,21 @@ class Sheet:
             raise self.overflow(self.width) from None
         if not isinstance(frame.index, pd.RangeIndex):  # pandas' way with a long first row
             raise self.overflow(self.width)
-        return [np.ascontiguousarray(frame[str(i)], dtype) for i, dtype in dtypes.items()]
+        return [
+            frame[i].array if dtype == "category" else np.ascontiguousarray(frame[i].values, dtype)
+            for i, dtype in dtypes.items()
+        ]
 
     def likely_dtype(self, column: int) -> Any:
-        """Objects for a column that begins with words; else bytes, which cost no Python strings."""
+        """Bytes, which cost no Python strings, unless the column begins with words.
+
+        Categories save the strings too, but have a price of their own, and are sorted.
+        """
         fields = [row[column] for row in self.sample if column < len(row)]
         names_rows = column == 0 and self.names is not None and len(self.names) < self.width
         if names_rows or not all(f in _PLAIN_WORDS or _NUMBER.fullmatch(f) for f in fields):
-            return object
+            repeats = len(self.body) > _LARGE and len(set(fields)) < 0.9 * len(fields)
+            return "category" if repeats else object
         longest = max(map(len, fields), default=0)
         return "S8" if longest <= 5 else "S16" if longest <= 11 else "S32"
 

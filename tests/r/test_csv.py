@@ -178,3 +178,12 @@ def test_importing_is_light():
     root = Path(__file__).parents[2]
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True).split()
     assert not {"numba", "pandas", "rdata"} & set(loaded)
+
+
+def test_a_long_file_reads_as_its_repeated_rows_do(read):
+    rows = ["b,1,T,0.5,07\n", '"a, é",NA,F,,x\n', "NA,-3,NA,1e-3,x\n", ",4\n", "b,5,T,2,NA\n"]
+    header, times = "group,n,flag,x,code\n", 10_000
+    short = read(header + "".join(rows))
+    assert short["group"].fillna("?").tolist() == ["b", "a, é", "?", "", "b"]
+    long = read(header + "".join(rows) * times)
+    pd.testing.assert_frame_equal(long, short.iloc[[*range(5)] * times].reset_index(drop=True))

@@ -65,3 +65,41 @@ def test_a_file_cut_short_is_refused(from_r, form):
         path.write_bytes(whole[:length])
         with pytest.raises(DataError, match="saveRDS"):
             r.read_rds(path)
+
+
+def integers(*values):
+    return np.array(values, ">i4").tobytes()
+
+
+def characters(strings):
+    """R's form of a character vector, from each string's flags and bytes."""
+    cells = (integers(9 | gp << 12, -1 if s is None else len(s)) + (s or b"") for gp, s in strings)
+    return integers(16, len(strings)) + b"".join(cells)
+
+
+def frame_of_text(strings):
+    attributes = {
+        b"names": characters([(64, b"text")]),
+        b"class": characters([(64, b"data.frame")]),
+        b"row.names": integers(13, 2, -(2**31), -len(strings)),
+    }
+    tagged = (integers(0x402, 1, 9, len(key)) + key + value for key, value in attributes.items())
+    head = b"X\n" + integers(2, 0x40202, 0x20300, 0x313, 1)
+    return head + characters(strings) + b"".join(tagged) + integers(254)
+
+
+@pytest.mark.parametrize("n", [40, 40_000])
+def test_text_that_repeats_or_not_in_mixed_encodings(tmp_path, n):
+    cells = {(8, b"\xc3\xa9"): "é", (4, b"\xc3\xa9"): "Ã©", (0, None): np.nan, (64, b""): ""}
+    cells |= {(64, b"NA"): "NA", (64, b"x" * 300): "x" * 300}
+    drawn = [list(cells)[i] for i in np.random.default_rng(0).integers(len(cells), size=n)]
+    cells |= {(64, b"id%d" % i): f"id{i}" for i in range(n)}
+    strings = [*drawn, *cells, *drawn]
+    content = frame_of_text(strings)
+    (file := tmp_path / "text.rds").write_bytes(content)
+    expected = pd.DataFrame({"text": [cells[string] for string in strings]})
+    pd.testing.assert_frame_equal(r.read_rds(file), expected)
+    for damaged in content[: len(content) * 9 // 10], content.replace(b"id7", b"i\x007"):
+        file.write_bytes(damaged)
+        with pytest.raises(DataError, match="damaged"):
+            r.read_rds(file)
