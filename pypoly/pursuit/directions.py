@@ -36,6 +36,16 @@ class Geometry:
             errors[used] = _errors(values[used, 0], values[used, 1:], correlation, turns)
         return values[:, 0], errors
 
+    def identified(self, slopes: Floats) -> Floats:
+        """`slopes`, a row for each predictor, as R's ``lm`` resolves dependences.
+
+        A column that is constant, or depends on earlier ones, gives its part to them and is NaN.
+        """
+        spread = np.where(self.spread > 0, self.spread, np.nan)[:, None]
+        standard, null = slopes * self.spread[:, None], null_space(self._correlation)
+        standard = _against_first(standard[::-1], null[::-1])[::-1]
+        return np.where(standard.any(axis=1, keepdims=True), standard / spread, np.nan)
+
     def pinned(self, directions: Floats, references: Floats) -> Floats:
         """Unit `directions`, in rows, with their unidentified parts taken from `references`.
 

@@ -30,9 +30,9 @@ class FitPlan:
     fixed: tuple[FixedTerm, ...]
     free: tuple[int, ...]
 
-    def reweighted(self, factors: Floats) -> "FitPlan":
-        """The plan for a resample in which each row counts `factors` times."""
-        return replace(self, rows=replace(self.rows, w=self.rows.w * factors))
+    def reweighted(self, weights: Floats) -> "FitPlan":
+        """The plan for a resample, in which the rows have these `weights`."""
+        return replace(self, rows=replace(self.rows, w=weights))
 
     def constant(self, family: Family) -> "FitPlan":
         """The plan of the model with no predictors, in which `family` keeps its parameters."""

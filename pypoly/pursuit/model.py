@@ -17,6 +17,7 @@ from pypoly.errors import ArgumentError, UnavailableError
 from pypoly.formula import from_formula, update_formula
 from pypoly.io.schema import record
 from pypoly.pursuit.joint.families import FAMILIES, GAUSSIAN, Family
+from pypoly.pursuit.joint.inference.dependence import frequencies
 from pypoly.pursuit.methods import FitPlan, check_size
 from pypoly.pursuit.options import DEFAULTS, Options
 from pypoly.pursuit.terms import Sample
@@ -160,6 +161,18 @@ class PPRModel:
         """Whether each row is of one class, and not shares of several trials."""
         return self.family.categorical and bool(np.isin(self.responses, (0, 1)).all())
 
+    @cached_property
+    def copies(self) -> Floats | None:
+        """The weights that are not 0, if each counts the observations that its row stands for."""
+        return None if self.family.scaled else frequencies(self.sample, self.family)
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether the response leaves nothing to fit, even against an offset."""
+        y = self.sample.y
+        at_bound = self.has_labels or (self.family.bounded and not y.any())
+        return bool((y == y[0]).all()) and (self.offset is None or at_bound)
+
     @property
     def cov_type(self) -> str:
         return self.options.cov_type or ("HC3" if self.groups is None else "cluster")
@@ -228,6 +241,8 @@ class PPRModel:
         if options.method == "joint":
             if self.cov_type == "cluster" and self.groups is None:
                 raise ArgumentError('cov_type="cluster" needs groups, which label the clusters')
+            if self.group_count == 1:
+                raise ArgumentError("groups must have at least two different labels")
             options = dataclasses.replace(options, family=self.family, cov_type=self.cov_type)
         elif self.offset is not None:
             raise ArgumentError('an offset needs method="joint"')

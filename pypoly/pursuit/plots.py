@@ -9,16 +9,19 @@ import numpy as np
 from scipy.special import ndtri
 
 from pypoly._core import checks
-from pypoly._core.types import Floats
+from pypoly._core.types import Floats, Ints
 from pypoly.errors import UnavailableError
 from pypoly.pursuit.fitted import FittedModel
 from pypoly.pursuit.joint.results import JointStatistics
+from pypoly.pursuit.model import PPRModel
 from pypoly.report import grid, pursuit_plots
 
 Panel = Callable[[Any], None]
 
 _MOST_BINS = 12
-_LEAST_BIN = 25  # rows
+_LEAST_BIN = 10  # rows
+_LEAST_LABELS = 25  # in a bin: one says less than a measurement does
+_MOST_COPIES = 5000
 _TAIL = 1e-9  # the least probability that a quantile residual shows
 
 
@@ -59,6 +62,10 @@ def _terms(results: FittedModel) -> range:
     return range(results.nterms)
 
 
+def _is_of_one_predictor(results: FittedModel, m: int) -> bool:
+    return results._kinds[m] != "ridge" and np.count_nonzero(results.fit.terms[m].direction) == 1
+
+
 def _ridges(results: FittedModel) -> list[Panel]:
     return [partial(_ridge, results, m) for m in _terms(results)]
 
@@ -69,7 +76,7 @@ def _ridge(results: FittedModel, m: int, ax: Any) -> None:
     curve, rows = term.curve, model.case_weights > 0
     title, along, height = f"term {m + 1}", "projection", "ridge function"
     sign = size = 1.0
-    if results._kinds[m] != "ridge" and np.count_nonzero(term.direction) == 1:
+    if _is_of_one_predictor(results, m):
         along, sign = model.exog_names[np.abs(term.direction).argmax()], term.direction.sum()
     if len(beta) == 1 and set(results._kinds) == {"ridge"}:
         title += f" (beta = {beta[0]:.3g})"
@@ -89,9 +96,9 @@ def _ridge(results: FittedModel, m: int, ax: Any) -> None:
 
 
 def _directions(results: FittedModel) -> list[Panel]:
-    shown = [m for m in _terms(results) if results._kinds[m] != "curve"]
+    shown = [m for m in _terms(results) if not _is_of_one_predictor(results, m)]
     if not shown:
-        raise UnavailableError("each term is a curve of one predictor, so none has a direction")
+        raise UnavailableError("each term is of one predictor, so none has a direction")
     return [partial(_direction, results, m) for m in shown]
 
 
@@ -111,11 +118,10 @@ def _goodness(results: FittedModel) -> list[Panel]:
 
 
 def _residuals(results: FittedModel) -> list[Panel]:
-    rows, values, quantity = results.model.case_weights > 0, results._residuals, "residual"
+    rows = _observations(results.model)
+    values, quantity = results._residuals[rows], "residual"
     if isinstance(results, JointStatistics) and not results._family.has_units:
-        values, quantity = _quantile_residuals(results), "quantile residual"
-    else:
-        values = values[rows]
+        values, quantity = _quantile_residuals(results, rows), "quantile residual"
     return [
         partial(pursuit_plots.residuals, title=name, fitted=fitted, values=own, quantity=quantity)
         for name, fitted, own in zip(
@@ -124,12 +130,22 @@ def _residuals(results: FittedModel) -> list[Panel]:
     ]
 
 
-def _quantile_residuals(results: JointStatistics) -> Floats:
+def _observations(model: PPRModel) -> Ints:
+    """The rows that have weight; in proportion to it, if it counts their copies."""
+    rows = np.flatnonzero(model.case_weights)
+    if model.copies is None:
+        return rows
+    ends = np.cumsum(model.copies)
+    count = int(min(ends[-1], _MOST_COPIES))
+    return rows[np.searchsorted(ends, (np.arange(count) + 0.5) * (ends[-1] / count))]
+
+
+def _quantile_residuals(results: JointStatistics, rows: Ints) -> Floats:
     """Residuals that are standard normal if the family is right; random within a count's step."""
-    sample, family = results.model.sample, results._family
-    y, w, mean = sample.y, sample.w, results._fitted[results.model.case_weights > 0]
+    model, family = results.model, results._family
+    y, w, mean = model.responses[rows], model.case_weights[rows], results._fitted[rows]
     if family.categorical:
-        w = np.ones_like(w) if results.model.has_labels else np.maximum(np.rint(w), 1)
+        w = np.ones_like(w) if model.has_labels else np.maximum(np.rint(w), 1)
         y = np.rint(y * w[:, None])
     law = family.distribution(mean, w, float(results._dispersion[0]) if family.scaled else 1.0)
     below = law.cdf(y)
@@ -143,16 +159,19 @@ def _calibration(results: FittedModel) -> list[Panel]:
 
 
 def _calibrate(results: FittedModel, k: int, ax: Any) -> None:
-    """Bins of equally many rows, by fitted value. Tied rows stay together."""
+    """Bins of equally many observations, by fitted value. Ties stay together."""
     model, used = results.model, results.model.case_weights > 0
     mean, y, w = results._fitted[used, k], model.responses[used, k], model.case_weights[used]
-    count = min(max(len(y) // _LEAST_BIN, 2), _MOST_BINS)
-    bins = np.unique(np.searchsorted(np.sort(mean), mean) * count // len(y), return_inverse=True)[1]
+    copies = np.ones(len(y)) if model.copies is None else model.copies
+    least = _LEAST_LABELS if model.has_labels else _LEAST_BIN
+    count, order = np.clip(copies.sum() // least, 2, _MOST_BINS), np.argsort(mean)
+    below = np.r_[0, np.cumsum(copies[order])][np.searchsorted(mean[order], mean)]
+    bins = np.unique(below * count // copies.sum(), return_inverse=True)[1]
     shares = w / w.max() / np.bincount(bins, w / w.max())[bins]
     # A bin in which every label is the same would seem to have no noise.
     noise = mean * (1 - mean) if model.has_labels else (y - mean) ** 2
-    sums = np.array([np.bincount(bins, shares * v) for v in (mean, y, shares * noise)], float)
-    fitted, observed, variance = sums
+    parts = mean, y, shares * noise / copies
+    fitted, observed, variance = np.array([np.bincount(bins, shares * v) for v in parts], float)
     margin = ndtri(0.975) * np.sqrt(variance)
     pursuit_plots.calibration(ax, model.response_names[k], fitted, observed, margin)
 

@@ -104,6 +104,8 @@ def row_weights(
 ) -> Floats:
     """The weights of predicted rows: those given, or else the fit's column of weights, or 1."""
     design, n = model.data.design, len(rows.x)
+    if weights is None and model.has_labels:  # the fit's weights were no numbers of trials
+        return np.ones(n)
     if weights is None and new is None:
         return model.case_weights
     column = model.call.text.get("weights") if weights is None else weights

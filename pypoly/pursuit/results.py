@@ -85,7 +85,8 @@ class PPRResults(FittedModel):
         folds : int, array-like or splitter, default 5
             The number of random folds, a fold label for each training row, or a scikit-learn
             splitter or its splits. Random folds share out each class evenly; under
-            ``cov_type="HAC"`` they are runs of adjacent rows.
+            ``cov_type="HAC"`` they are runs of adjacent rows. If the weights are frequencies, they
+            are folds of the observations that those count.
         groups : array-like or str, optional
             Rows to hold out together; by default the fit's `groups`.
         seed : int, default 0
@@ -113,7 +114,8 @@ class PPRResults(FittedModel):
     ) -> Bootstrap:
         """Refit to resampled rows, for intervals around directions and predictions.
 
-        The intervals show how the fit varies, and not the bias of a curve that is too stiff.
+        The intervals show how the fit varies, and not the bias of a curve that is too stiff. If
+        the weights are frequencies, the observations that they count are drawn one by one.
 
         Parameters
         ----------
@@ -299,7 +301,8 @@ class JointResults(JointStatistics, PPRResults):
         """
         from pypoly.pursuit import summary
 
-        return summary.of_joint(self, None if self.fit.posterior is None else self._anova)
+        untested = self.fit.posterior is None or self.model.is_constant
+        return summary.of_joint(self, None if untested else self._anova)
 
     @cached_property
     def _anova(self) -> pd.DataFrame:
@@ -319,7 +322,7 @@ def fit_model(model: PPRModel) -> PPRResults:
     if not isinstance(fit, JointFit):
         warn_about(sample, fit, options.nterms or 0, model.exog_names)
         return PPRResults(model, fit)
-    if (sample.y == sample.y[0]).all() and sample.offset is None:
+    if model.is_constant:
         warn("the response is constant, so there is nothing to fit")
     else:
         warn_about_columns(sample.x, model.exog_names)

@@ -26,6 +26,10 @@ _LEAST_PVALUE = 1e-16
 _ROUNDING = 1e-12
 _FEW_DEGREES = 5.0  # of freedom left, below which the summary doubts its own intervals
 _NOUNS = {"linear": "line", "curve": "curve", "ridge": "ridge"}
+_TEST_COLUMNS = {
+    "coef": "#.4g", "std err": "#.3g", "t": ".2f", "P>|t|": ".3f",
+    "[0.025": "#.3g", "0.975]": "#.3g",
+}  # fmt: skip
 _TESTS = "A variable's test is that it has no effect at all; it allows for the search."
 _AVERAGE = "An average's terms have no meaning one by one."
 _DIRECTIONS = "A direction's tests take its term as real, and a factor's first level as 0."
@@ -73,7 +77,7 @@ def of_joint(results: JointStatistics, variables: pd.DataFrame | None) -> Summar
     facts |= {"Averaged fits": average} if average else {"No. Terms": results.nterms}
     facts["No. Observations"] = results.nobs
     if variables is None:
-        constant = [] if results.nterms else ["The response is constant."]
+        constant = ["The response is constant."] * results.model.is_constant
         return _assemble(results, facts | {"R-squared": f"{results.rsquared:.3f}"}, {}, constant)
     tables, notes = _variables(variables), [_TESTS, _AVERAGE] if average else [_TESTS]
     if not average:
@@ -145,14 +149,16 @@ def _variables(variables: pd.DataFrame) -> Tables:
 
 def _coefficients(results: JointStatistics) -> Tables:
     """What a GLM reports of the terms that ``linear()`` fixed."""
-    fixed, link = results.model.data.design.fixed, results._family.link_name
-    parts = [results._slopes(at) for at, term in enumerate(fixed) if term.kind == "linear"]
-    title = "Linear coefficients" + ("" if link == "identity" else f" ({link})")
+    if all(term.kind != "linear" for term in results.model.data.design.fixed):
+        return {}
+    table, family = results.linear_coefficients(), results._family
+    title = "Linear coefficients"
+    if table.index.nlevels == 1:
+        return {title + f" ({family.link_name})" * (family.link_name != "identity"): _tests(table)}
+    against = f" against {results.model.response_names[0]} (log-odds)" * family.categorical
     return {
-        title + (f": {name}" if len(results.fit.yb) > 1 else ""): _tests(
-            results, pd.concat([part[name] for part in parts])
-        )
-        for name in (parts[0] if parts else ())
+        f"{title}: {name}{against}": _tests(own.droplevel(0))
+        for name, own in table.groupby(level=0, sort=False)
     }
 
 
@@ -194,24 +200,13 @@ def _directions(results: JointStatistics) -> Tables:
             largest = entries["coef"].abs().rank(ascending=False, method="first") <= _MOST_ENTRIES
             title = f"Direction of {term}, in standard units"
             title += _among(_MOST_ENTRIES, len(entries), "largest")
-            tables[title] = _tests(results, entries[largest])
+            tables[title] = _tests(results._tests(entries[largest]))
     return tables
 
 
-def _tests(results: JointStatistics, entries: pd.DataFrame) -> pd.DataFrame:
-    """statsmodels' table of estimates `coef` with errors `se`."""
-    coef, se = entries["coef"], entries["se"].where(entries["se"] > 0)
-    t, margin = coef / se, results._quantile(0.05) * se
-    columns = {
-        "coef": (coef, "#.4g"),
-        "std err": (se, "#.3g"),
-        "t": (t, ".2f"),
-        "P>|t|": (results._pvalue(t.to_numpy()), ".3f"),
-        "[0.025": (coef - margin, "#.3g"),
-        "0.975]": (coef + margin, "#.3g"),
-    }
-    table = pd.DataFrame({name: values for name, (values, _) in columns.items()}, entries.index)
-    return formatted(table, {name: form for name, (_, form) in columns.items()})
+def _tests(table: pd.DataFrame) -> pd.DataFrame:
+    """Estimates with their tests and intervals, as statsmodels heads and rounds them."""
+    return formatted(table.set_axis(list(_TEST_COLUMNS), axis=1), _TEST_COLUMNS)
 
 
 def _count(number: int, noun: str) -> str:

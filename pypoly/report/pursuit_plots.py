@@ -13,6 +13,7 @@ from pypoly.report.grid import dots, shown_rows
 Points = tuple[Floats, Floats]
 
 _MOST_BARS = 25
+_ROOMY_BARS = 14  # more labels of the usual size would overlap
 
 
 def curve(
@@ -43,6 +44,8 @@ def direction(
     errors = None if margins is None else margins.iloc[shown]
     ax.barh(range(len(shown)), entries.iloc[shown], xerr=errors, ecolor="0.2")
     ax.set_yticks(range(len(shown)), entries.index[shown], parse_math=False)
+    if len(shown) > _ROOMY_BARS:
+        ax.tick_params(axis="y", labelsize=6)
     ax.axvline(0, color="0.3", linewidth=0.8)
     ax.invert_yaxis()
     largest = f", {len(shown)} largest entries" if len(shown) < len(entries) else ""

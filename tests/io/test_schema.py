@@ -72,9 +72,19 @@ def test_no_tag_is_in_two_parts():
     assert len(schema._RECORDS) == sum(len(part.RECORDS) for part in schema._PARTS)
 
 
-@pytest.mark.parametrize("part", HOMES)
-def test_the_homes_of_a_part_bind_all_its_records(part):
-    code = f"import {', '.join(HOMES[part])}, pypoly.io.schema as schema; print(*schema._BY_TAG)"
-    root = Path(__file__).parents[2]
-    bound = subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True).split()
-    assert getattr(schema, part).RECORDS.keys() <= set(bound)
+IMPORT_EACH_PART_AFRESH = """
+import importlib, sys
+from pypoly.io.load import HOMES
+
+for part, homes in HOMES.items():
+    for name in [name for name in sys.modules if name.partition(".")[0] == "pypoly"]:
+        del sys.modules[name]
+    *_, schema = map(importlib.import_module, [*homes, "pypoly.io.schema"])
+    print(part, *getattr(schema, part).RECORDS.keys() - schema._BY_TAG.keys())
+"""
+
+
+def test_the_homes_of_a_part_bind_all_its_records():
+    command = [sys.executable, "-c", IMPORT_EACH_PART_AFRESH]
+    unbound = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
+    assert unbound.splitlines() == list(HOMES)

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+import statsmodels.formula.api as smf
 
-from pypoly import PypolyError, ppr
+from pypoly import PypolyError, PypolyWarning, ppr
 from pypoly.pursuit import effects
 
 FORMULA = "y ~ f + a + b + junk"
@@ -70,6 +71,43 @@ def test_tests_are_computed_once(frame, monkeypatch):
 def test_statsmodels_cannot_make_an_f_test_of_two_fits(fit):
     with pytest.raises(PypolyError, match=r"not valid.*anova\(\)"):
         sm.stats.anova_lm(fit.update(". ~ . - junk"), fit)
+
+
+def test_statsmodels_can_make_an_f_test_of_linear_fits(frame):
+    sides = "a, b", "a, b, f"
+    ours = [ppr(f"y ~ linear({side})", frame, method="joint") for side in sides]
+    theirs = [smf.ols(f"y ~ {side.replace(',', '+')}", frame).fit() for side in sides]
+    np.testing.assert_allclose(sm.stats.anova_lm(*ours), sm.stats.anova_lm(*theirs), rtol=1e-3)
+    with pytest.raises(PypolyError, match="not valid"):
+        sm.stats.anova_lm(ours[0], ours[1].update(". ~ . + junk"))
+
+
+def test_linear_coefficients_are_those_of_least_squares(frame):
+    frame = frame.assign(b=frame["b"] * 1e4, z=frame["junk"] + frame["w"])
+    fit = ppr("cbind(y, z) ~ linear(f) + linear(a, b)", frame, method="joint")
+    table = fit.linear_coefficients(alpha=0.1)
+    for name in "yz":
+        ols = smf.ols(f"{name} ~ f + a + b", frame).fit(cov_type="HC3", use_t=True)
+        assert list(table.loc[name].index) == ["fq", "fr", "a", "b"]
+        np.testing.assert_allclose(table.loc[name, "coef"], ols.params[1:], rtol=1e-5)
+        np.testing.assert_allclose(table.loc[name, "se"], ols.bse[1:], rtol=0.1)
+        np.testing.assert_allclose(table.loc[name, "pvalue"], ols.pvalues[1:], atol=0.03)
+    np.testing.assert_allclose(table["upper"] - table["lower"], 2 * 1.65 * table["se"], rtol=1e-3)
+
+
+def test_a_dependent_column_has_no_linear_coefficient(frame):
+    with pytest.warns(PypolyWarning, match="no identified direction"):
+        fit = ppr("y ~ linear(a, one, b, I(3 * a - b))", frame.assign(one=1), method="joint")
+    table, plain = fit.linear_coefficients(), fit.update("y ~ linear(a, b)").linear_coefficients()
+    assert table.loc[["one", "I(3 * a - b)"]].isna().all(axis=None)
+    np.testing.assert_allclose(table.loc[["a", "b"], "coef"], plain["coef"], 1e-3)
+
+
+def test_only_a_single_fit_with_linear_terms_has_their_coefficients(fit):
+    with pytest.raises(PypolyError, match="no linear"):
+        fit.linear_coefficients()
+    with pytest.raises(PypolyError, match="averaged"):
+        fit.update("y ~ linear(a) + b", average=2).linear_coefficients()
 
 
 def test_prediction_intervals_honour_the_weights_column(fit, frame):

@@ -8,7 +8,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
-from pypoly import PypolyError, load, ppr
+from pypoly import PypolyError, PypolyWarning, load, ppr
 from reference_outputs.exchange import dataset
 
 RESPONSES = {
@@ -159,12 +159,19 @@ def test_linear_terms_give_statsmodels_statistics(frame, ours, theirs, family):
     for name in ["resid_pearson", "resid_deviance"]:
         np.testing.assert_allclose(getattr(fit, name), getattr(glm, name), atol=1e-4, err_msg=name)
     assert fit.bic == pytest.approx(glm.bic_llf, rel=1e-5)
-    row = next(
-        line.split()
-        for line in str(fit.summary()).split("Linear coef")[1].splitlines()
-        if line[:2] == "b "
-    )
-    assert float(row[1]) == pytest.approx(glm.params["b"], rel=1e-3)
+    np.testing.assert_allclose(fit.linear_coefficients()["coef"], glm.params[1:], rtol=1e-4)
+    assert f"{glm.params['b']:#.4g}" in str(fit.summary()).split("Linear coef")[1]
+
+
+def test_linear_coefficients_compare_classes_with_the_first(frame):
+    fit = joint("grade ~ linear(a, b)", frame)
+    logit = sm.MNLogit(frame["grade"].cat.codes, sm.add_constant(frame[["a", "b"]]))
+    logit = logit.fit(disp=0, cov_type="HC0")
+    table = fit.linear_coefficients()
+    assert list(table.index) == [("mid", "a"), ("mid", "b"), ("high", "a"), ("high", "b")]
+    np.testing.assert_allclose(table["coef"], logit.params[1:].T.stack(), rtol=1e-4)
+    np.testing.assert_allclose(table["se"], logit.bse[1:].T.stack(), rtol=0.15)
+    assert "high against low" in str(fit.summary())
 
 
 def test_classes_pick_their_family_and_numbers_stay_gaussian(frame):
@@ -182,15 +189,50 @@ def test_classes_pick_their_family_and_numbers_stay_gaussian(frame):
     np.testing.assert_allclose(grade.fittedvalues.mean(), shares, atol=1e-5)
 
 
-def test_a_table_of_counts_concludes_as_its_rows_do(frame):
-    rows = frame.assign(high=frame["a"] > 0)[["answer", "high"]]
-    fits = (
-        joint("answer ~ linear(high)", rows),
-        joint("answer ~ linear(high)", rows.value_counts().reset_index(), weights="count"),
-    )
-    whole, table = (fit.get_prediction({"high": [False, True]}, weights=1) for fit in fits)
-    pd.testing.assert_frame_equal(table.summary_frame(), whole.summary_frame(), rtol=0.01)
-    assert fits[1].bic == pytest.approx(fits[0].bic)
+@pytest.fixture(scope="module", params=["answer", "count"])
+def rows_and_table(request, frame):
+    """Fits to the rows, and to a table that counts them."""
+    rows = frame.assign(high=frame["a"] > 0, y=frame[request.param])[["y", "high"]]
+    family = {"answer": "binomial", "count": "poisson"}[request.param]
+    whole = joint("y ~ linear(high)", rows, family=family)
+    return whole, whole.update(data=rows.value_counts().reset_index(), weights="count")
+
+
+def test_a_table_of_counts_concludes_as_its_rows_do(rows_and_table):
+    new = {"high": [False, True], "count": [50, 50]}
+    whole, table = (fit.get_prediction(new).summary_frame() for fit in rows_and_table)
+    pd.testing.assert_frame_equal(table, whole, rtol=0.01)
+    whole, table = ((fit.aic, fit.bic, fit.df_resid) for fit in rows_and_table)
+    assert table == pytest.approx(whole)
+
+
+def test_a_table_of_counts_is_resampled_as_its_rows_are(rows_and_table):
+    whole, table = (fit.cross_validate().table["deviance"].item() for fit in rows_and_table)
+    assert table == pytest.approx(whole, rel=0.02)
+    fit = rows_and_table[1]
+    drawn = fit.bootstrap(100).predict()["mean_se"]
+    np.testing.assert_allclose(drawn, fit.get_prediction().se_mean, rtol=0.35)
+
+
+def test_a_table_of_counts_is_plotted_as_its_rows_are(rows_and_table):
+    def drawn(fit):
+        residuals, calibration = fit.plot(["residuals", "calibration"]).axes
+        values = residuals.collections[0].get_offsets()[:, 1]
+        return (len(values), values.mean(), values.std()), calibration.collections[0].get_segments()
+
+    whole, table = map(drawn, rows_and_table)
+    assert table[0] == pytest.approx(whole[0], abs=0.1)
+    np.testing.assert_allclose(table[1], whole[1], rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("formula", "family"), [("y ~ a", "gaussian"), ("y ~ a + offset(b)", "poisson")]
+)
+def test_a_constant_response_is_called_so(frame, formula, family):
+    with pytest.warns(PypolyWarning, match="response is constant"):
+        text = str(joint(formula, frame.assign(y=0), family=family).summary())
+    assert "The response is constant" in text
+    assert "AIC" not in text
 
 
 def test_every_way_to_give_an_offset_agrees(frame):
@@ -245,6 +287,7 @@ def test_a_bootstrap_repeats_a_search_that_found_curves():
         ("count ~ a", {"family": "poison"}, "family must be one of"),
         ("grade ~ a", {"ww": [1, 2, 3]}, "ww is not used"),
         ("level ~ a", {"cov_type": "cluster"}, "needs groups"),
+        ("level ~ a", {"groups": np.ones(400)}, "two different labels"),
         ("level ~ a", {"cov_type": "HC0"}, "cov_type must be"),
         ("level ~ a", {"maxlags": 3}, "maxlags is not used"),
     ],

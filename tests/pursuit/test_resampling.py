@@ -8,7 +8,7 @@ from sklearn.model_selection import LeaveOneGroupOut, TimeSeriesSplit
 from pypoly import PypolyError, ppr
 from reference_outputs.exchange import dataset
 
-METHODS = [{"sm_method": "gcv", "max_terms": 3, "optlevel": 3}, {"method": "joint"}]
+METHODS = [{"sm_method": "gcv", "max_terms": 3, "optlevel": 3}, {"method": "joint", "max_terms": 2}]
 
 
 @pytest.fixture(params=METHODS, ids=["stagewise", "joint"])
@@ -34,17 +34,14 @@ def test_cross_validation_prefers_two_terms_to_one(fit):
     assert np.array_equal(validation.plot().axes[0].lines[0].get_ydata(), validation.table["mse"])
 
 
-def test_bootstrap_aligns_terms_and_signs(fit):
-    boot = fit.bootstrap(20)
+def test_bootstrap_aligns_terms_and_signs_and_holds_the_true_mean(fit, two_ridges):
+    boot = fit.bootstrap(60)
     intervals = boot.conf_int()
     assert ((intervals["lower"] < fit.params) & (fit.params < intervals["upper"])).all()
     assert (boot.params - fit.params).abs().median().max() < 0.05
-
-
-def test_bootstrap_intervals_hold_the_true_mean(fit, two_ridges):
     x, _, directions = two_ridges
     first, second = (x @ directions).T
-    truth, table = 3 * np.tanh(first) + second**2, fit.bootstrap(60).predict(x, alpha=0.01)
+    truth, table = 3 * np.tanh(first) + second**2, boot.predict(x, alpha=0.01)
     assert np.array_equal(table["mean"], fit.fittedvalues)
     assert ((table["mean_ci_lower"] < truth) & (truth < table["mean_ci_upper"])).mean() > 0.95
     assert table["mean_se"].median() < 0.1
@@ -122,7 +119,7 @@ def test_a_dask_cluster_takes_the_jobs(two_ridges):
         return [*tables, *(fit.bootstrap(2).params for fit in fits), average]
 
     serial = everything()
-    cluster = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
+    cluster = {"n_workers": 1, "threads_per_worker": 2, "host": "127.0.0.1"}
     with Client(**cluster, dashboard_address=None) as client, joblib.parallel_config("dask"):
         assert_same(serial, everything())
         executed = client.run(lambda dask_worker: dask_worker.state.executed_count)

@@ -74,6 +74,11 @@ def test_other_plots_come_on_request(fit):
         fit.plot("pie")
 
 
+def test_a_line_of_one_predictor_has_no_direction_to_draw(rock):
+    fit = ppr("log(perm) ~ linear(shape) + ridge(area, peri)", rock, method="joint")
+    assert [ax.get_title() for ax in fit.plot("directions").axes] == ["direction of term 2"]
+
+
 def test_names_are_not_read_as_mathematics(oddly_named):
     figure = oddly_named.plot("all")
     figure.canvas.draw()

@@ -12,10 +12,10 @@ import pandas as pd
 from pypoly._core import checks
 from pypoly._core.types import Floats
 from pypoly.errors import UnavailableError
+from pypoly.pursuit.directions import Geometry
 from pypoly.pursuit.fitted import FittedModel
 from pypoly.pursuit.joint import JointFit, most_terms
-from pypoly.pursuit.joint.families import Family
-from pypoly.pursuit.joint.inference.dependence import frequencies
+from pypoly.pursuit.joint.families import GAUSSIAN, Family
 from pypoly.pursuit.joint.inference.freedom import model_df, posterior_of
 from pypoly.pursuit.joint.inference.posterior import Posterior
 from pypoly.pursuit.methods import deviances
@@ -51,26 +51,26 @@ class JointStatistics(FittedModel):
         So it does not depend on the predictors' units, as ``params / bse`` would. The dummies of a
         factor are compared with its first level. NaN for an entry that is not estimated.
         """
-        coef, se = self._standard["coef"], self._standard["se"]
-        return (coef / se.where(se > 0)).rename("tvalues")
+        return self._tests(self._standard)["statistic"].rename("tvalues")
 
     @property
     def pvalues(self) -> pd.Series:
         """Two-sided p-values for an entry's being 0, given that its term is real."""
-        tvalues = self.tvalues
-        return pd.Series(self._pvalue(tvalues.to_numpy()), tvalues.index, name="pvalues")
+        return self._tests(self._standard)["pvalue"].rename("pvalues")
 
     @property
     def df_resid(self) -> float:
-        """The number of rows less the model's effective degrees of freedom for each response."""
+        """The observations less the effective degrees of freedom for each response; at least 1."""
         self._refuse_average("degrees of freedom")
-        # anova_lm takes any object with `ssr`, `scale` and this, and offers no way to decline.
-        if sys._getframe(1).f_globals.get("__name__", "").startswith("statsmodels."):
+        # anova_lm reads `ssr`, `scale` and this as any user would, and has no hook to decline. No
+        # values would make its test valid, so only the caller tells it from a fair use.
+        caller = sys._getframe(1).f_globals.get("__name__", "")
+        if caller.startswith("statsmodels.") and not self._is_least_squares:
             raise UnavailableError(
-                "statsmodels' F test of two fits is not valid, since their terms were searched for "
-                "and penalised: use the larger fit's anova()"
+                "statsmodels' F test of two fits is not valid, unless both are Gaussian with only "
+                "linear() terms and independent rows: use the larger fit's anova()"
             )
-        return self.nobs - model_df(self.fit)
+        return self._df_left
 
     @property
     def scale(self) -> Any:
@@ -155,6 +155,39 @@ class JointStatistics(FittedModel):
         params, margin = self.params, self._quantile(alpha) * self.bse
         return pd.DataFrame({"lower": params - margin, "upper": params + margin})
 
+    def linear_coefficients(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Tabulate the coefficients of the ``linear()`` terms, as a GLM reports them.
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            One minus the level of the intervals.
+
+        Returns
+        -------
+        DataFrame
+            ``coef``, on the link's scale and in the predictor's own units, with its ``se``, t
+            ``statistic``, ``pvalue``, ``lower`` and ``upper``. It is indexed by predictor, and
+            first by response if there are several. Classes are compared with the first. A predictor
+            that is constant, or depends on earlier ones, has NaN.
+        """
+        self._refuse_average("coefficients")
+        fixed, names = self.model.data.design.fixed, self.model.response_names
+        origins = [at for at, term in enumerate(fixed) if term.kind == "linear"]
+        if not origins:
+            raise UnavailableError("the formula has no linear() terms; get_margeff() gives slopes")
+        slopes = np.concatenate([self._slopes(origin) for origin in origins], axis=1)
+        if self._family.name == "multinomial":
+            slopes, names = slopes[1:] - slopes[0], names[1:]
+        columns = [j for origin in origins for j in fixed[origin].columns]
+        geometry = Geometry(self.model.sample.x[:, columns])
+        slopes = np.array([geometry.identified(own) for own in slopes])
+        predictors = [self.model.exog_names[j] for j in columns]
+        index = pd.MultiIndex.from_product([names, predictors], names=["response", "predictor"])
+        coef, se = slopes[..., 0].ravel(), np.hypot.reduce(slopes[..., 1:], axis=2).ravel()
+        table = self._tests(pd.DataFrame({"coef": coef, "se": se}, index), alpha)
+        return table if len(self.fit.yb) > 1 else table.droplevel("response")
+
     def get_prediction(
         self,
         new: Any = None,
@@ -172,7 +205,7 @@ class JointStatistics(FittedModel):
         weights : float, array-like or str, optional
             The rows' case weights or their column, which only prediction intervals use; for the
             binomial family, the numbers of trials. By default the fit's column of weights, if
-            the rows have it, and otherwise 1.
+            the rows have it; otherwise, or if each training row was of one class, 1.
         offset : array-like or str, optional
             The new rows' offset, if the fit's was given as an array.
         context : mapping, optional
@@ -206,11 +239,18 @@ class JointStatistics(FittedModel):
     def _posterior(self) -> Posterior:
         return posterior_of(self.fit)
 
-    @cached_property
+    @property
+    def _is_least_squares(self) -> bool:
+        """Whether this is an ordinary linear model, with nothing searched for or penalised."""
+        model, design = self.model, self.model.data.design
+        searched = design.free and model.options.nterms != 0
+        straight = all(term.kind == "linear" for term in design.fixed)
+        return straight and not searched and self._family == GAUSSIAN and model.cov_type == "HC3"
+
+    @property
     def _observations(self) -> float:
         """`nobs`, unless the weights count copies of the rows."""
-        copies = frequencies(self.model.sample, self._family)
-        return self.nobs if copies is None else float(copies.sum())
+        return self.nobs if self.model.copies is None else float(self.model.copies.sum())
 
     @property
     def _df_left(self) -> float:
@@ -218,8 +258,9 @@ class JointStatistics(FittedModel):
 
     @property
     def _parameter_count(self) -> float:
+        self._refuse_average("degrees of freedom")
         free = len(self.fit.yb) - (self._family.name == "multinomial")  # its shares sum to 1
-        return free * (self.nobs - self.df_resid) + self._family.learns
+        return free * model_df(self.fit) + self._family.learns
 
     @property
     def _pearson(self) -> Floats:
@@ -235,24 +276,28 @@ class JointStatistics(FittedModel):
         self._refuse_average("standard errors of its directions")
         return self._posterior.direction_root()
 
-    def _slopes(self, origin: int) -> dict[str, pd.DataFrame]:
-        """By response, a ``linear()`` term's ``coef`` and ``se``; classes against the first."""
+    def _slopes(self, origin: int) -> Floats:
+        """Responses × columns of a ``linear()`` term × the slope, then a root of its covariance."""
         columns = list(self.model.data.design.fixed[origin].columns)
-        names = self.model.response_names
-        slopes, root = np.zeros((len(names), len(columns))), np.zeros((len(names), len(columns), 1))
+        width = 1 + self._direction_root.shape[1]
+        slopes = np.zeros((len(self.fit.yb), len(columns), width))
         for m in np.flatnonzero(np.equal(self.fit.origins, origin)).tolist():
             term = self.fit.terms[m]
             rise = term.curve.derivative(term.curve.x[0]) * term.direction[columns]
-            slopes += np.outer(self._betas[:, m], rise)
-            root = root + self._posterior.slope_root(m)[:, columns]
-        if self._family.name == "multinomial":
-            slopes, root = slopes[1:] - slopes[0], root[1:] - root[0]
-            names = [f"{name} against {names[0]}" for name in names[1:]]
-        index = [self.model.exog_names[j] for j in columns]
-        return {
-            name: pd.DataFrame({"coef": coef, "se": se}, index)
-            for name, coef, se in zip(names, slopes, np.hypot.reduce(root, axis=2), strict=True)
-        }
+            slopes[..., 0] += np.outer(self._betas[:, m], rise)
+            slopes[..., 1:] += self._posterior.slope_root(m)[:, columns]
+        return slopes
+
+    def _tests(self, estimates: pd.DataFrame, alpha: float = 0.05) -> pd.DataFrame:
+        """The estimates `coef` and their errors `se`, with t tests and intervals."""
+        from scipy.special import stdtr
+
+        coef, se = estimates["coef"], estimates["se"].where(estimates["se"] > 0)
+        t, margin = coef / se, self._quantile(alpha) * se
+        pvalue = 2 * stdtr(self._df_tests, -t.abs())
+        return estimates.assign(
+            se=se, statistic=t, pvalue=pvalue, lower=coef - margin, upper=coef + margin
+        )
 
     def _root(self, m: int) -> Floats:
         return np.split(self._direction_root, self.nterms)[m]
@@ -274,11 +319,6 @@ class JointStatistics(FittedModel):
         from scipy.special import stdtrit
 
         return float(-stdtrit(self._df_tests, checks.significance("alpha", alpha) / 2))
-
-    def _pvalue(self, tvalues: Floats) -> Floats:
-        from scipy.special import stdtr
-
-        return 2 * stdtr(self._df_tests, -np.abs(tvalues))
 
     @property
     def _df_tests(self) -> float:

@@ -1,6 +1,6 @@
 """Percentile intervals from refits to resampled rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -11,15 +11,18 @@ import pandas as pd
 from pypoly._core import checks
 from pypoly._core.moments import standardised
 from pypoly._core.parallel import run_jobs
-from pypoly._core.types import Bools, Ints
+from pypoly._core.types import Bools, Floats, Ints
 from pypoly.errors import DataError
 from pypoly.pursuit.directions import Geometry
 from pypoly.pursuit.fitted import FittedModel
 from pypoly.pursuit.joint import JointFit
 from pypoly.pursuit.methods import FitPlan
-from pypoly.pursuit.resampling.units import group_codes, stretches
+from pypoly.pursuit.model import PPRModel
+from pypoly.pursuit.resampling.units import counts, group_codes, stretches
 from pypoly.pursuit.stagewise.curve import PointCurve
 from pypoly.pursuit.terms import Fit
+
+Resampler = Callable[[np.random.Generator], Floats]
 
 MOST_RESAMPLES = 100_000
 _ATTEMPTS = 20  # at drawing a resample that can be fitted
@@ -145,29 +148,46 @@ def bootstrap(
     model = results.model
     count = checks.integer("n_boot", n_boot, 2, MOST_RESAMPLES)
     seeds = np.random.SeedSequence(checks.integer("seed", seed, 0)).spawn(count)
-    plan, units, n = model.plan, group_codes(model, groups), results.nobs
-    if units is None and model.cov_type == "HAC":
-        length = max(model.options.maxlags or 0, round(n ** (1 / 3))) + 1
-        units = stretches(n, max(n // length, 2))
-    work = partial(_refit, plan, results._searched_size, np.arange(n) if units is None else units)
+    work = partial(_refit, model.plan, results._searched_size, _resampler(model, groups))
     done = run_jobs(work, seeds, label="bootstrap", n_jobs=n_jobs, progress=progress)
     refits, drawn = zip(*done, strict=True)
     return Bootstrap(results, refits, drawn)
 
 
-def _refit(
-    plan: FitPlan, size: int | None, units: Ints, seed: np.random.SeedSequence
-) -> tuple[Fit, np.ndarray]:
-    """Fit one resample of the `units`, which label the rows that have weight.
+def _resampler(model: PPRModel, groups: Any) -> Resampler:
+    """What draws the rows' weights in a resample.
 
     A row drawn twice gets twice the weight. As two rows it would predict itself when the smoother
     leaves one out, and the curves would be undersmoothed.
     """
-    random, count, times = np.random.default_rng(seed), units.max() + 1, np.zeros_like(plan.rows.w)
+    units, n = group_codes(model, groups), int(np.count_nonzero(model.case_weights))
+    if units is None and model.cov_type == "HAC":
+        length = max(model.options.maxlags or 0, round(n ** (1 / 3))) + 1
+        units = stretches(n, max(n // length, 2))
+    if units is None and (copies := counts(model)) is not None:
+        return partial(_draw_copies, copies)
+    return partial(_draw_units, model.case_weights, np.arange(n) if units is None else units)
+
+
+def _draw_units(weights: Floats, units: Ints, random: np.random.Generator) -> Floats:
+    count, drawn = units.max() + 1, weights.copy()
+    drawn[weights > 0] *= np.bincount(random.choice(count, count), minlength=count)[units]
+    return drawn
+
+
+def _draw_copies(copies: Ints, random: np.random.Generator) -> Floats:
+    return random.multinomial(copies.sum(), copies / copies.sum()).astype(float)
+
+
+def _refit(
+    plan: FitPlan, size: int | None, draw: Resampler, seed: np.random.SeedSequence
+) -> tuple[Fit, np.ndarray]:
+    """The fit to one resample, and a bit for each row that it holds."""
+    random = np.random.default_rng(seed)
     for _ in range(_ATTEMPTS):
-        times[plan.rows.w > 0] = np.bincount(random.choice(count, count), minlength=count)[units]
+        weights = draw(random)
         try:
-            (fit,) = plan.reweighted(times).refit([size])
+            (fit,) = plan.reweighted(weights).refit([size])
         except DataError as error:
             cause = error
             continue
@@ -177,7 +197,7 @@ def _refit(
             else term
             for term in fit.terms
         )
-        return replace(fit, terms=terms), np.packbits(times > 0)
+        return replace(fit, terms=terms), np.packbits(weights > 0)
     raise DataError(f"the data are too few to resample: {cause}")
 
 

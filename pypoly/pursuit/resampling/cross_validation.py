@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -20,11 +20,12 @@ from pypoly.pursuit.joint.families import Family
 from pypoly.pursuit.methods import FitPlan, deviances, take
 from pypoly.pursuit.model import PPRModel
 from pypoly.pursuit.options import MOST_TERMS
-from pypoly.pursuit.resampling.units import group_codes, label_codes, stretches
+from pypoly.pursuit.resampling.units import counts, group_codes, label_codes, stretches
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_MOST_FOLDS = 1000  # of a table that has fewer rows
 _SEARCH = "search"  # the label of ``nterms=None``
 
 
@@ -76,7 +77,16 @@ class _Split(NamedTuple):
     """Positions among the training rows."""
 
     held_out: Ints
-    fitted: Ints | None = None  # None for all the others
+    fitted: Ints | None = None  # None for all that is not held out
+    copies: Ints | None = None  # how many of each row's are held out; None for whole rows
+
+    def held_weights(self, weights: Floats) -> Floats:
+        return weights[self.held_out] if self.copies is None else self.copies.astype(float)
+
+    def fitted_weights(self, weights: Floats) -> Floats:
+        if self.fitted is not None:
+            return weights * np.bincount(self.fitted, minlength=len(weights))
+        return weights - np.bincount(self.held_out, self.held_weights(weights), len(weights))
 
 
 def cross_validate(
@@ -102,8 +112,8 @@ def cross_validate(
     work = partial(_held_out_errors, plan, family)
     errors = run_jobs(work, jobs, label="cross-validation", n_jobs=n_jobs, progress=progress)
     by_fold = np.concatenate(list(errors)).reshape(len(splits), len(sizes))
-    shares = plan.rows.w / plan.rows.w.max()
-    weights = np.array([shares[split.held_out].sum() for split in splits])
+    largest = plan.rows.w.max()
+    weights = np.array([(split.held_weights(plan.rows.w) / largest).sum() for split in splits])
     mean = weighted_mean(by_fold, weights)
     parts = (by_fold - mean) * np.sqrt(weights / weights.sum() / (len(splits) - 1))[:, None]
     se = np.hypot.reduce(parts, axis=0)
@@ -114,17 +124,12 @@ def cross_validate(
 
 def _held_out_errors(plan: FitPlan, family: Family, job: tuple[_Split, list[int | None]]) -> Floats:
     """The mean deviance of each size. One `family` judges them all, whatever each estimates."""
-    (held_out, fitted), sizes = job
-    times = np.ones(len(plan.rows.w))
-    if fitted is None:
-        times[held_out] = 0.0
-    else:
-        times *= np.bincount(fitted, minlength=len(times))
+    split, sizes = job
     try:
-        fits = plan.reweighted(times).refit(sizes)
+        fits = plan.reweighted(split.fitted_weights(plan.rows.w)).refit(sizes)
     except DataError as error:
         raise DataError(f"without one of the folds, {error}") from None
-    rows = take(plan.rows, held_out)
+    rows = replace(take(plan.rows, split.held_out), w=split.held_weights(plan.rows.w))
     errors = [deviances(family, rows, fit.mean(rows.x, rows.offset)) for fit in fits]
     return weighted_mean(np.transpose(errors), rows.w)
 
@@ -159,6 +164,9 @@ def _splits(model: PPRModel, folds: Any, groups: Any, seed: int) -> list[_Split]
         labels = label_codes("folds", folds, model)
     elif codes is None and model.cov_type == "HAC":
         labels = stretches(len(used), checks.integer("folds", folds, 2, len(used)))
+    elif codes is None and (copies := counts(model)) is not None:
+        most = max(len(used), min(int(copies.sum()), _MOST_FOLDS))
+        return _of_copies(copies, checks.integer("folds", folds, 2, most), seed)
     else:
         units = np.arange(len(used)) if codes is None else codes
         order = np.random.default_rng(seed).permutation(units.max() + 1)
@@ -166,6 +174,17 @@ def _splits(model: PPRModel, folds: Any, groups: Any, seed: int) -> list[_Split]
             order = np.lexsort([order, classes]).argsort()  # deal each class out in turn
         labels = (order % checks.integer("folds", folds, 2, len(order)))[units]
     return [_Split(used[labels == fold]) for fold in range(labels.max() + 1)]
+
+
+def _of_copies(copies: Ints, folds: int, seed: int) -> list[_Split]:
+    """Random folds of observations. To hold out a cell of a table would be to set it to 0."""
+    splits, random = [], np.random.default_rng(seed)
+    for left in range(folds, 0, -1):
+        held = random.binomial(copies, 1 / left)
+        copies = copies - held
+        if held.any():
+            splits.append(_Split(np.flatnonzero(held), None, held[held > 0]))
+    return splits
 
 
 def _from_pairs(pairs: Iterable[tuple[Any, ...]], used: Bools) -> list[_Split]:

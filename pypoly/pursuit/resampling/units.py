@@ -1,4 +1,4 @@
-"""What is resampled as one: a row, a group of rows, or a stretch of a series."""
+"""What is resampled as one: a row, a copy of one, a group of rows, or a stretch of a series."""
 
 from typing import Any
 
@@ -32,6 +32,12 @@ def label_codes(name: str, labels: Any, model: PPRModel) -> Ints:
     if codes.max() < 1:
         raise ArgumentError(f"{name} must have at least two different labels")
     return codes
+
+
+def counts(model: PPRModel) -> Ints | None:
+    """How many observations each training row stands for, if the weights are frequencies."""
+    countable = model.copies is not None and model.copies.sum() < 2**63
+    return model.case_weights.astype(np.int64) if countable else None
 
 
 def stretches(n: int, count: int) -> Ints:
