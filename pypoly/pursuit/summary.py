@@ -76,6 +76,8 @@ def of_joint(results: JointStatistics, variables: pd.DataFrame | None) -> Summar
     facts |= {name.capitalize(): f"{value:.4g}" for name, value in family.parameters.items()}
     facts |= {"Averaged fits": average} if average else {"No. Terms": results.nterms}
     facts["No. Observations"] = results.nobs
+    if results.model.copies is not None:
+        facts["Sum of Frequencies"] = f"{results._observations:.0f}"
     if variables is None:
         constant = ["The response is constant."] * results.model.is_constant
         return _assemble(results, facts | {"R-squared": f"{results.rsquared:.3f}"}, {}, constant)

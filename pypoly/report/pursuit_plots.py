@@ -48,7 +48,7 @@ def direction(
         ax.tick_params(axis="y", labelsize=6)
     ax.axvline(0, color="0.3", linewidth=0.8)
     ax.invert_yaxis()
-    largest = f", {len(shown)} largest entries" if len(shown) < len(entries) else ""
+    largest = f"\n{len(shown)} largest entries" if len(shown) < len(entries) else ""
     _label(ax, title + largest, f"weight, {units}", "")
 
 

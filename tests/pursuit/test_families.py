@@ -1,6 +1,7 @@
 """Every family through `ppr`, as a user meets it."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -204,6 +205,7 @@ def test_a_table_of_counts_concludes_as_its_rows_do(rows_and_table):
     pd.testing.assert_frame_equal(table, whole, rtol=0.01)
     whole, table = ((fit.aic, fit.bic, fit.df_resid) for fit in rows_and_table)
     assert table == pytest.approx(whole)
+    assert re.search(r"Sum of Frequencies: +400\b", str(rows_and_table[1].summary()))
 
 
 def test_a_table_of_counts_is_resampled_as_its_rows_are(rows_and_table):

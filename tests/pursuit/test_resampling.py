@@ -1,3 +1,5 @@
+import pickle
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -144,7 +146,9 @@ def test_progress_is_shown_on_request(rock, capsys):
         (lambda fit: fit.bootstrap(n_jobs=0), "n_jobs"),
         (lambda fit: fit.bootstrap(2).conf_int(95), "alpha"),
         (lambda fit: fit.cross_validate([]), "nterms"),
-        (lambda fit: fit.cross_validate(folds=[([0], [48])]), "positions"),
+        (lambda fit: fit.cross_validate(folds=[([0], [48])]), "among the 48 training rows"),
+        (lambda fit: fit.cross_validate(groups=np.arange(48) % 3), "with 3 groups"),
+        (lambda fit: pickle.loads(pickle.dumps(fit)).bootstrap(groups="perm"), "as labels"),
         (lambda fit: fit.cross_validate(folds="core"), "folds"),
         (lambda fit: fit.bootstrap(groups=[1, 2]), "groups"),
         (lambda fit: fit.cross_validate(folds=49), "folds"),

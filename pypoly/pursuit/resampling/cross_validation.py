@@ -172,7 +172,8 @@ def _splits(model: PPRModel, folds: Any, groups: Any, seed: int) -> list[_Split]
         order = np.random.default_rng(seed).permutation(units.max() + 1)
         if codes is None and (classes := _classes(model, used)) is not None:
             order = np.lexsort([order, classes]).argsort()  # deal each class out in turn
-        labels = (order % checks.integer("folds", folds, 2, len(order)))[units]
+        name = "folds" if codes is None else f"folds, with {len(order)} groups,"
+        labels = (order % checks.integer(name, folds, 2, len(order)))[units]
     return [_Split(used[labels == fold]) for fold in range(labels.max() + 1)]
 
 
@@ -195,7 +196,8 @@ def _from_pairs(pairs: Iterable[tuple[Any, ...]], used: Bools) -> list[_Split]:
             parts = [positions[np.asarray(part)] for part in pair]
             fitted, held_out = (rows[used[rows]] for rows in parts)
         except (IndexError, ValueError):
-            raise checks.invalid("a split", "a pair of arrays of rows' positions", pair) from None
+            wanted = f"a pair of arrays of positions among the {len(used)} training rows"
+            raise checks.invalid("a split", wanted, pair) from None
         # Leaving one out must not hold n² positions.
         is_rest = np.array_equal(np.sort(np.r_[fitted, held_out]), positions[used])
         splits.append(_Split(held_out, None if is_rest else fitted))

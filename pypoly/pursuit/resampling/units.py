@@ -13,6 +13,8 @@ from pypoly.pursuit.model import PPRModel
 def group_codes(model: PPRModel, groups: Any) -> Ints | None:
     """The group of each row that has weight, from the argument or else from the fit."""
     if isinstance(groups, str):
+        if not model.call.objects:
+            raise ArgumentError("a saved model does not keep its data: give groups as labels")
         data = model.changed({"groups": groups}).data
         if len(data.index) < len(model.data.index):
             raise ArgumentError(f"groups={groups!r} is missing in some of the training rows")
