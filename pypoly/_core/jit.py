@@ -36,9 +36,14 @@ def inplace_kernel(function: Function) -> Function:
     return cast(Function, _Kernel(function, _nrt=False))
 
 
+def entry(function: Callable[..., Result], *arguments: Any) -> Callable[..., Result]:
+    """An `inplace_kernel` for arguments of exactly these types, which it does not check again."""
+    return cast(_Kernel, function).entry_for(arguments)
+
+
 def bound(function: Callable[..., Result], *arguments: Any) -> Callable[[], Result]:
-    """An `inplace_kernel` with its arguments, whose types are not looked up again at each call."""
-    return partial(cast(_Kernel, function).entry_for(arguments), *arguments)
+    """An `entry` with its arguments."""
+    return partial(entry(function, *arguments), *arguments)
 
 
 def subkernel(function: Function, forceinline: bool = False, **options: bool) -> Function:

@@ -8,6 +8,7 @@ from operator import add
 
 import numpy as np
 
+from pypoly._core.jit import entry
 from pypoly._core.types import Floats
 from pypoly.pursuit.projection import as_columns, project
 from pypoly.pursuit.stagewise.curve import PointCurve
@@ -61,6 +62,7 @@ class _Pursuit:
         self._drafts, self._size = Drafts.room_for(most, len(self._columns), residuals), 0
         self._losses: dict[int, float] = {}  # by number of terms
         self._swept = False  # whether the forward pass has backfitted since its last term
+        self._entry: Callable[..., float] | None = None  # of `sweep`, whose types never change
 
     def copy(self) -> "_Pursuit":
         """A pursuit that goes its own way from here, in the same workspace."""
@@ -160,7 +162,9 @@ class _Pursuit:
     def _sweep(self, first: int, fresh: bool, effort: int, loss: float) -> float:
         average = self._work.points.fit_mean
         smoother = id(self._smooth), id(average), self._gives_slopes
-        return sweep(self._work, self._drafts, first, self._size, fresh, effort, smoother, loss)
+        arguments = self._work, self._drafts, first, self._size, fresh, effort, smoother, loss
+        self._entry = self._entry or entry(sweep, *arguments)
+        return self._entry(*arguments)
 
     def _first_coefficients(self) -> Floats:
         """Where a new term starts: on the responses that earlier terms have served least."""
