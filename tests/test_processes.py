@@ -19,7 +19,7 @@ import numba
 import numpy as np
 import pytest
 
-from pypoly import ppr
+from pypoly import ppr, supsmu
 from pypoly._core.callback import call_back
 from pypoly._core.jit import inplace_kernel, kernel
 
@@ -236,16 +236,30 @@ def test_a_signal_stops_a_kernel_that_calls_back():
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 processor")
-def test_a_processor_without_fma_divides_instead_of_emulating_it():
+def test_a_plain_processor_gets_the_same_bits_and_does_not_emulate_fma(tmp_path):
     code = """
+import numpy as np
+from pypoly import supsmu
 from pypoly._core.jit import kernel
 from pypoly._core.lanes import repeat
 from pypoly.smoothers.window import divide
 quotient = kernel(lambda a, b: divide(repeat(a), repeat(b), None)[0])
 assert quotient(5.0, 7.0) == 5 / 7
 print(*quotient.inspect_llvm().values())
+print(supsmu(np.arange(300) ** 2 // 500, np.arange(300) ** 2 % 11).y.tobytes().hex())
 """
-    environment = os.environ | {"NUMBA_CPU_NAME": "generic"}
+    environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     compiled = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env=environment)
+    here = supsmu(np.arange(300) ** 2 // 500, np.arange(300) ** 2 % 11).y
+    assert compiled.split()[-1].decode() == here.tobytes().hex()
     assert b"fdiv" in compiled
     assert b"llvm.fma" not in compiled
+
+
+def test_cached_kernels_load_without_the_compiler():
+    fit = "ppr(x := np.random.default_rng(0).random((30, 2)), x[:, 0], nterms=1)"
+    code = f"import sys, numpy as np; from pypoly import ppr; {fit}; print(*sys.modules)"
+    ppr(x := np.random.default_rng(0).random((30, 2)), x[:, 0], nterms=1)
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT).split()
+    assert b"pypoly.pursuit.stagewise.sweep" in loaded
+    assert b"numba.np.linalg" not in loaded

@@ -25,6 +25,7 @@ WIDTH = 8  # lanes that `load` reads
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 # Without the instruction, `multiply_add` is a slow call into the C library.
 HAS_FMA = "+fma" in _FEATURES.split(",") or platform.machine().lower() in ("arm64", "aarch64")
+HAS_AVX512 = "+avx512f" in _FEATURES.split(",")
 
 
 class _Vector(types.Type):
@@ -169,7 +170,7 @@ def repeat(a: float) -> Lanes:
 
 
 @_primitive(
-    lambda mask, taken, otherwise: _Vector(mask.width),
+    lambda mask, taken, otherwise: _Vector(_either(mask, taken).width),
     ir.IRBuilder.select,
     (_Vector, types.Any, types.Any),
 )

@@ -22,7 +22,8 @@ def warn_about(sample: Sample, fit: Fit, nterms: int, names: Sequence[str]) -> N
         warn(f"only {found} of nterms={nterms} terms were fitted: more did not improve the fit")
     if found * p >= n or p >= n - 1:
         warn(f"the fit is saturated: its directions have {found * p} entries for {n} rows")
-    warn_about_columns(sample.x, names)
+    if p > 1:  # a lone column is known to vary
+        warn_about_columns(sample.x, names)
 
 
 def warn_about_columns(x: Floats, names: Sequence[str]) -> None:

@@ -11,7 +11,8 @@ from pypoly.errors import warn
 from pypoly.r.fields import Fields
 from pypoly.r.sheet import Sheet
 
-_OTHER_NOTATION = re.compile(r"[-+−]?(?:\d{1,3}(?:[,. ']\d{3})+|\d+)(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
+_UNSIGNED = r"(?:\d{1,3}(?:[,. ']\d{3})+|\d+)(?:[.,]\d+)?(?:[eE][-+]?\d+)?"
+_OTHER_NOTATION = re.compile(rf"[-+−]?{_UNSIGNED}|\({_UNSIGNED}\)|{_UNSIGNED}-")
 
 
 def remark_on_text(
@@ -24,7 +25,7 @@ def remark_on_text(
         plain = (unicodedata.normalize("NFKC", cell).strip() for cell in cells)
         missing = na_strings if numbers.any() else ()
         if words.any() and all(_OTHER_NOTATION.fullmatch(c) or c in missing for c in plain):
-            advice = "pass dec= or na_strings=, or save plain numbers with no thousands mark"
+            advice = "pass dec= or na_strings=, or save plain numbers, as in -1234.5"
         elif _is_stray(words, numbers, columns):
             advice = "that line has no number, so remove it if it is a note or a header"
         else:

@@ -15,17 +15,29 @@ from typing import Any
 import numpy as np
 
 from pypoly._core.jit import bound, inlined, inplace_kernel, subkernel
-from pypoly._core.lanes import Lanes, eight, four, repeat, zeros
+from pypoly._core.lanes import HAS_AVX512, Lanes, eight, four, repeat, zeros
 from pypoly._core.types import Floats
 from pypoly.smoothers.base import Points, Rows, Smoother
 from pypoly.smoothers.sums import any_tie, spread
-from pypoly.smoothers.window import Point, Windows, enter, lines_at, share, slide, some_windows
+from pypoly.smoothers.window import (
+    Point,
+    Windows,
+    either,
+    enter,
+    lines_at,
+    share,
+    slide,
+    some_windows,
+)
 
 # R holds these constants in single precision.
 TWEETER, MIDRANGE, WOOFER = (float(np.float32(span)) for span in (0.05, 0.2, 0.5))
 _LEAST_RATIO = float(np.float32(1e-7))
 _FLAT = float(np.float32(1e-3))  # a window narrower than this part of the spread has no slope
 _LAG = 6  # a window follows this far behind, so that it does not wait for the division ahead
+# A window moves this many steps before its lines are drawn, so that they need not wait for it.
+# Each step is one more copy of the windows, and narrower registers have no room for two.
+_AHEAD = 2 if HAS_AVX512 else 1
 
 # Scratch rows. The tweeter's fit waits in the result, and the blend replaces the midrange's.
 _MIDRANGE, _WOOFER, _TWEETER_ERROR, _MIDRANGE_ERROR, _LAST, _WOOFER_ERROR = 0, 1, 2, 3, 4, 6
@@ -119,10 +131,12 @@ def _pass(
     """Take three windows over the points: side by side, or each behind the one that feeds it."""
     n, zero = len(data[0]), repeat(0.0)
     windows, run, error = (zero, zeros(), zeros()), (zero, zero, zeros()), zero
+    waiting = windows  # as they were a step ago
     a = b = c = n  # the windows' positions; n or more for one that is not under way
     for stage in range(3 if piped else 1):
         new = stage == 0, stage == 1 or not piped, stage == 2 or not piped
         windows = _fill(windows, data, w, period, halves, piped, new)
+        waiting = either(some_windows(*new), windows, waiting)
         a, b, c = 0 if new[0] else a, 0 if new[1] else b, 0 if new[2] else c
         steps = n
         if not new[2] and period is None:  # until the next window can fill, and never catch up
@@ -135,7 +149,7 @@ def _pass(
             count, at_c, old_c, new_c = _stretch(c, halves[2], n, period, count)
             at, due = (at_a, at_b, at_c), (a < n, b < n, c < n)
             for step in range(count):
-                placed = windows
+                placed, waiting = waiting if _AHEAD == 2 else windows, windows
                 if new_a or new_b or new_c:
                     leaving = _point(data, w, period, piped, (old_a, old_b, old_c), step)
                     entering = _point(data, w, period, piped, (new_a, new_b, new_c), step)
@@ -179,11 +193,11 @@ def _stretch(
     """For how many steps a window at `j` goes on as it does, and the first points that it needs.
 
     They are its centre and the points that leave and enter; 0 stands for any that it does not.
-    Unless it is periodic, it moves for the next step, so that a step's lines need not wait for it.
     """
     if j >= n:
         return most, 0, 0, 0
-    start, stop, to = (half, n - half - 1, j + 1) if period is None else (0, n, j)
+    to = j + _AHEAD if period is None else j  # a periodic window moves at once
+    start, stop = (half + 1 - _AHEAD, n - half - _AHEAD) if period is None else (0, n)
     if start <= j < stop:  # nearer either end it stays
         return min(stop - j, most), j, to - half - 1, to + half
     return min((min(start, n) if j < start else n) - j, most), j, 0, 0

@@ -29,6 +29,13 @@ def some_windows(a: bool, b: bool, c: bool) -> Lanes:
 
 
 @inlined
+def either(mask: Lanes, taken: Windows, otherwise: Windows) -> Windows:
+    """Choose window by window."""
+    (a, b, c), (d, e, f) = taken, otherwise
+    return where(mask, a, d), where(mask, b, e), where(mask, c, f)
+
+
+@inlined
 def enter(windows: Windows, point: Point, moving: Lanes, w: Floats | None) -> Windows:
     """Add a point to each of the `moving` windows."""
     (total, means, sums), (values, weight) = windows, point

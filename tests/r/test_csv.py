@@ -79,11 +79,13 @@ def test_empty_rows_and_columns_are_left_out_with_a_warning(read, content, cause
         ),
         (CLEAN + CLEAN, "line 10 has 'Life Exp'"),
         (CLEAN + 'a,"1,234.5",1\n', "line 10 has '1,234.5'; pass dec="),
+        (CLEAN + "a,(2.5),1\n", r"line 10 has '\(2.5\)'"),
+        (CLEAN + "a,2.5-,1\n", "line 10 has '2.5-'"),
         (CLEAN + "a, NA, 1\n", "line 10 has ' NA'"),
         (CLEAN + "Total,,140\n\n", "line 10 holds totals"),
         (CLEAN + "All,32,140\n", "line 10 holds totals"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_what_r_misreads_in_silence_gets_a_warning(read, content, cause):
     with pytest.warns(PypolyWarning, match=cause):
