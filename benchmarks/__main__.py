@@ -16,6 +16,7 @@ PARTS = (
     "interfaces",
     "scale",
     "components",
+    "components_accuracy",
     "joint",
     "arena",
     "inference",

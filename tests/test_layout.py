@@ -40,7 +40,7 @@ NUMERIC = tuple(
         *("components.least_squares", "components.likelihood"),
     )
 )
-LABELLED = ("results", "supsmu")  # the modules among those that face the user
+LABELLED = ("results", "supsmu", "estimators")  # the modules among those that face the user
 
 
 @functools.cache

@@ -97,17 +97,18 @@ def _by_size(
     for one in found:
         sizes.setdefault(len(one.model.pieces) - 1, []).append(one)
     size = len(chosen.model.pieces) - 1
-    reference = chosen if chosen in found else best(sizes[size])
+    reference = chosen if chosen in found else best(sizes.get(size, found))
     models = {size: best(own) for size, own in sorted(sizes.items())} | {size: reference}
     deviances = {
-        size: _deviance(sample, data, one) for size, one in (models | {size: chosen}).items()
+        size: _deviance(sample, data, one, chosen.model.family)
+        for size, one in (models | {size: chosen}).items()
     }
     return deviances, {size: reference.gain(one) for size, one in models.items()}
 
 
-def _deviance(sample: Sample, data: Standard, judged: Judged) -> float:
+def _deviance(sample: Sample, data: Standard, judged: Judged, family: Family) -> float:
     """A model's deviance in the sample's units; scaled up, if it saw only some of the rows."""
-    problem, family = judged.model.problem, judged.model.family
+    problem = judged.model.problem
     units = data.colouring * np.sqrt(sample.ww) if family.has_units else data.unit
     y, mean = (np.dot(part, units) for part in (problem.y, family.mean(judged.model.state.link)))
     each = family.in_units(data.unit).deviance(y, mean)

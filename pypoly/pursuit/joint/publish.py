@@ -44,13 +44,16 @@ def _publish(data: Standard, model: Model, number: int) -> Published:
     piece, place = model.pieces[number], model.layout.places[number]
     assert isinstance(piece, Smooth | Straight)
     z, weight = data.problem.z, data.problem.weight
-    direction = piece.direction if piece.direction.any() else np.eye(len(piece.columns))[0]
+    direction = piece.direction
     points = np.zeros(len(weight))
     for entry, column in zip(direction, piece.columns, strict=True):
         points += entry * z[column]
+    if np.ptp(points) < 1e-9 * np.abs(direction).max() + 1e-100:  # no slopes, or they cancel
+        direction, points = np.eye(len(direction))[0], z[piece.columns[0]].astype(float)
+        piece = replace(piece, theta=piece.theta * (np.arange(len(piece.theta)) >= piece.linear))
     curve, values = _curve(piece, points, weight)
     coefficients = piece.loading @ data.colouring
-    if np.ptp(values) < 1e-100 or not piece.theta[: piece.linear].any():
+    if min(np.ptp(values), np.abs(piece.theta[: piece.linear]).max()) < 1e-100:
         # A flat term has no size: use a line, times 0.
         curve, values, coefficients = _line(curve.seen), points, 0 * coefficients
     level = float(weighted_mean(values, weight))

@@ -21,6 +21,7 @@ _GRID = 2.0**40  # values are first rounded to a multiple of 1 / _GRID standard 
 _ROUNDING = 1e-14  # a column that varies by less than this share of its size is constant
 _NEGLIGIBLE = 1e-9  # of the largest weight
 _RANGE = 1e290  # of sizes, within which a unit direction and its projections are numbers
+_OPEN = 1e-9  # keeps columns that outnumber the rows from counting as collinear
 _CHUNK = 1 << 14
 
 
@@ -66,22 +67,21 @@ class Standard:
 
 def standardise(sample: Sample, family: Family, precision: type, run: Mapper) -> Standard:
     """Put a sample in standard form, with values of the floating-point type `precision`."""
-    scaled, *moments = zip(*run(lambda values: _scale(values, precision), sample.x.T), strict=True)
-    (centre, spread), own = np.array(moments), dict(enumerate(scaled))
-    del scaled  # so that each column is freed as it is copied
+    own = dict(enumerate(run(lambda values: _scale(values, precision), sample.x.T)))
+    centre, spread = np.transpose([moments for _, *moments in own.values()])
     varying = np.flatnonzero(spread)
     _check_range(centre[varying], spread[varying])
     y, offset, shift, colouring, unit = _responses(sample, family, precision)
     weight, weight_unit, copies = _weights(sample, family, precision)
     rest = [*y.T, weight, *([] if offset is None else [offset])]
-    key = _fingerprints([own[j] for j in varying], rest, run)
+    key = _fingerprints([own[j][0] for j in varying.tolist()], rest, run)
     ranking = np.argsort(-np.abs(key), kind="stable")
     columns, sign = varying[ranking], np.where(key[ranking] < 0, -1.0, 1.0)
-    order = _row_order([own[j] for j in columns] + rest, np.r_[sign, np.ones(len(rest))], run)
+    order = _row_order([own[j][0] for j in columns] + rest, np.r_[sign, np.ones(len(rest))], run)
     z: Floats = np.empty((len(columns), len(y)), precision)
 
     def settle(j: int, sign: float, row: Floats) -> float:
-        np.multiply(own.pop(j)[order], precision(sign), out=row)
+        np.multiply(own.pop(j)[0][order], precision(sign), out=row)  # the old one is freed
         row -= (mean := precision(row.mean(dtype=float)))
         return sign * float(mean)
 
@@ -97,7 +97,7 @@ def standardise(sample: Sample, family: Family, precision: type, run: Mapper) ->
         groups=None if sample.groups is None else _renumbered(sample.groups[order]),
         copies=copies,
         dispersed=not (family.learns or (family.categorical and np.isin(y, (0, 1)).all())),
-        correlation=added(products) / len(y),
+        correlation=added(products) / len(y) + _OPEN * (len(z) >= len(y)) * np.eye(len(z)),
         responses=y.shape[1] - (family.name == "multinomial"),
         map=run,
     )

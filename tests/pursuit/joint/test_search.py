@@ -6,6 +6,7 @@ import pytest
 from scipy.special import expit
 
 from pypoly import ppr
+from reference_outputs.exchange import dataset
 
 
 def kinds(x, y, **options):
@@ -146,6 +147,34 @@ def test_a_small_table_of_large_counts_keeps_its_effect():
     np.testing.assert_allclose(
         fit.fittedvalues, table.groupby("f").yes.transform("mean") / 100, atol=0.02
     )
+
+
+def test_one_large_slope_is_found_among_more_predictors_than_rows():
+    random = np.random.default_rng(1)
+    x, new = random.normal(size=(30, 60)), random.normal(size=(500, 60))
+    fit = ppr(x, 2 * x[:, 0] + 0.5 * random.normal(size=30), method="joint")
+    assert np.mean((fit.predict(new) - 2 * new[:, 0]) ** 2) < 0.3
+
+
+def test_a_given_ridge_is_not_bent_by_noise():
+    random, edf = np.random.default_rng(12), []
+    for _ in range(10):
+        frame = pd.DataFrame(random.normal(size=(150, 5)), columns=list("abcdy"))
+        edf.append(ppr("y ~ ridge(a, b, c, d)", frame, method="joint").edf.item())
+    assert np.sum(np.array(edf) > 2) <= 1
+
+
+def test_rare_levels_do_not_hide_a_clear_effect():
+    fit = ppr("Price ~ Manufacturer + Horsepower", dataset("Cars93"), method="joint")
+    assert fit.rsquared > 0.6
+
+
+def test_overdispersion_buys_no_term_beside_a_real_one():
+    random, found = np.random.default_rng(13), []
+    for x in random.normal(size=(20, 300, 5)):
+        y = random.negative_binomial(1, 1 / (1 + np.exp(1 + 0.4 * x[:, :3].sum(axis=1))))
+        found.append(kinds(x, y, family="poisson"))
+    assert found.count(["linear"]) >= 18
 
 
 def test_student_t_ignores_gross_outliers():

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from pypoly._core.types import Floats, Ints
+from pypoly.pursuit.joint.solver.evidence import Judged, best
 from pypoly.pursuit.joint.solver.model import Model
 from pypoly.pursuit.joint.solver.revise import refit
 from pypoly.pursuit.joint.terms import making
@@ -16,6 +17,7 @@ from pypoly.pursuit.joint.terms.base import Piece
 from pypoly.pursuit.joint.terms.smooth import Smooth
 from pypoly.pursuit.joint.terms.straight import Straight
 
+_STRAIGHT, _ALIGNED = 1.5, 0.97  # a ridge's edf, and the largest entry of its direction
 _PROMISING = 7.0  # chance gives about 3
 _CURVE_PARAMETERS = 600  # at most, in all the curves that are tried
 
@@ -71,6 +73,28 @@ def without(model: Model, weak: list[Piece]) -> Model:
         kept = [piece for piece in kept if piece not in lines]
         kept += _line(*map(np.concatenate, zip(*parts, strict=True)))
     return refit(model, kept)
+
+
+def plainest(judged: Judged) -> Model:
+    """The model with each ridge that is really a curve, or a straight term, made one."""
+    single = judged.model.problem.y.shape[1] == 1
+    for number in reversed(range(single * len(judged.model.searched("ridge")))):
+        model = judged.model
+        ridge = model.searched("ridge")[number]
+        assert isinstance(ridge, Smooth)
+        k, others = (
+            int(np.abs(ridge.direction).argmax()),
+            [p for p in model.pieces if p is not ridge],
+        )
+        own = model.determined[model.layout.places[model.pieces.index(ridge)]][: ridge.linear]
+        if own.sum() < _STRAIGHT and not model.searched("linear"):
+            plain = with_lines(refit(model, others, steps=0), ridge.columns, np.ones((1, 1)))
+        elif abs(ridge.direction[k]) > _ALIGNED and len(_uncurved(model, ridge.columns[[k]])):
+            plain = refit(model, [*others, making.along_axis(ridge, k)])
+        else:
+            continue
+        judged = best([judged, Judged(plain)])
+    return judged.model
 
 
 def _uncurved(model: Model, columns: Ints) -> Ints:

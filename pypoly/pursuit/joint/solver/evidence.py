@@ -17,7 +17,7 @@ from pypoly.pursuit.joint.terms.smooth import Smooth
 
 # What marginal likelihood omits: a term's penalties are fitted, and its start is chosen. They
 # also say that a reader would rather have one term than several.
-_RIDGE_COST, _CURVE_COST, _SLOPES_COST = 5.0, 1.0, 3.5
+RIDGE_COST, _CURVE_COST, _SLOPES_COST = 5.0, 1.0, 3.5
 _BENDING_COST, _SEVERAL_COST = 2.5, 2.5  # once each: for having curves, and more than one term
 _CHANCE = 3.0  # what a degree of freedom that was searched for gains on noise
 _FEW_ROWS, _FAIR_SHARE = 2, 16.0  # the rows that gain most count for at most so much χ² each
@@ -103,6 +103,7 @@ class Judged:
         found = np.einsum("ik,ik->i", change, self._left_out)
         moved = change.T * root if root.ndim == 1 else np.einsum("rik,ik->ri", root, change)
         expected = np.einsum("ri,ri->i", moved, moved)
+        foreseen = expected @ self._excess / (expected.sum() + 1e-100)
         if problem.groups is None:  # a row that is left out is noisier by nature
             expected /= np.maximum(self._slack, 0.4)
         else:
@@ -114,12 +115,24 @@ class Judged:
         worst, total = found.argmax(), expected.sum() + 1e-100
         rest = max(total - expected[worst], 1e-100)
         without = max((found.sum() - found[worst]) / rest, 1.0) * total / rest
-        return float(max(min(found.sum() / total, without), 1.0))
+        return float(max(min(found.sum() / total, without), foreseen, 1.0))
 
     @cached_property
     def _left_out(self) -> Floats:
         """The rows' scores, as they would be in fits without them."""
         return self.model.state.score / self._slack[:, None]
+
+    @cached_property
+    def _excess(self) -> Floats:
+        """How much noisier than the model says each row is foreseen to be.
+
+        Overdispersion tends to grow with the count, and its few large residuals can be fitted away.
+        """
+        model = self.model
+        if model.family.scaled or model.dispersion <= 1 or model.root.ndim > 1:
+            return np.zeros(len(self._slack))
+        counts = model.root**2 / (model.problem.weight if model.problem.copies else 1.0)
+        return (1 + (model.dispersion - 1) * counts / counts.mean()) / model.dispersion
 
     @cached_property
     def _deletions(self) -> Floats:
@@ -181,7 +194,7 @@ def _gain_in_fit(ours: Model, theirs: Model, windfall: float = 0.0) -> float:
 def _cost(model: Model) -> float:
     kinds = [piece.kind for piece in model.searched()]
     return (
-        _RIDGE_COST * kinds.count("ridge")
+        RIDGE_COST * kinds.count("ridge")
         + _CURVE_COST * kinds.count("curve")
         + _SLOPES_COST * ("linear" in kinds or "curve" in kinds)
         + _BENDING_COST * ("curve" in kinds)

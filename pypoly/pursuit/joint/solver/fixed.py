@@ -7,7 +7,7 @@ import numpy as np
 
 from pypoly._core.types import Floats, Ints
 from pypoly.pursuit.joint.families import Family
-from pypoly.pursuit.joint.solver.evidence import Judged
+from pypoly.pursuit.joint.solver.evidence import RIDGE_COST, Judged
 from pypoly.pursuit.joint.solver.model import Model
 from pypoly.pursuit.joint.solver.newton import refine
 from pypoly.pursuit.joint.solver.problem import Problem
@@ -52,12 +52,20 @@ def base_model(
         model = _following_ranks(model, spline.origin, given[spline.origin])
     ridges = [each for each in smooth if len(each[1].columns) > 1]
     for origin, term in ridges:
-        model = with_ridge(model, term.columns, rng, term.shape, origin)
+        model = _with_given_ridge(model, origin, term, rng)
     for origin, term in ridges[:-1]:  # these were aimed without the later ones
         rest = refit(model, [piece for piece in model.pieces if piece.origin != origin])
-        again = with_ridge(rest, term.columns, rng, term.shape, origin)
+        again = _with_given_ridge(rest, origin, term, rng)
         model = again if Judged(again).gain(Judged(model)) > 0 else model
     return enriched(Judged(model)).model
+
+
+def _with_given_ridge(model: Model, origin: int, term: Given, rng: np.random.Generator) -> Model:
+    """The model with a straight ridge, unless a search finds a clearly better one."""
+    plain, found = (
+        Judged(with_ridge(model, term.columns, how, term.shape, origin)) for how in (None, rng)
+    )
+    return (found if found.gain(plain) > RIDGE_COST else plain).model
 
 
 def _level(problem: Problem, family: Family) -> Level:

@@ -8,7 +8,7 @@ from typing import TypeVar
 from pypoly._core.types import Floats
 from pypoly.pursuit.joint.families import Family
 from pypoly.pursuit.joint.layout import Layout
-from pypoly.pursuit.joint.solver.problem import Pass, Problem, Panel
+from pypoly.pursuit.joint.solver.problem import Panel, Pass, Problem
 from pypoly.pursuit.joint.terms.base import SEARCHED, Piece
 
 Result = TypeVar("Result")

@@ -11,7 +11,7 @@ from pypoly.pursuit.joint.families import Family
 from pypoly.pursuit.joint.layout import Layout
 from pypoly.pursuit.joint.solver.model import VOUCHED, Model
 from pypoly.pursuit.joint.solver.priors import Priors
-from pypoly.pursuit.joint.solver.problem import Pass, Problem, Panel, sweep
+from pypoly.pursuit.joint.solver.problem import Panel, Pass, Problem, sweep
 from pypoly.pursuit.joint.terms.base import Piece
 
 _NOISE_FLOOR = 1e-10  # of the response's variance, so that an exact fit has a finite likelihood

@@ -64,13 +64,13 @@ class Priors:
     def update(self, theta: Floats, determined: Floats, dispersion: float, total: float) -> None:
         """Take a Fellner–Schall step, given `total`, the information in all the rows.
 
-        Pooled variances are drawn to their geometric mean, which one large member cannot set.
+        Pooled variances are drawn to their harmonic mean, which a few large ones hardly move.
         """
         pool, belief = self._pool, self._belief
         count = self.weight * (self.roughness @ (determined / np.maximum(self.precision, 1e-300)))
         squares, variance = self.roughness @ theta**2, dispersion / self.weight
         for _ in range(2):
-            common = np.exp(np.bincount(pool, np.log(variance))[pool] / self._members)
+            common = self._members / np.bincount(pool, 1 / variance)[pool]
             variance = (squares + belief * common + 1e-200) / (count + belief + 1e-100)
         ratio = common / variance
         self.hyperprior = float(belief @ (ratio - 1 - np.log(ratio + 1e-300)))

@@ -29,16 +29,20 @@ def refit(model: Model, pieces: Sequence[Piece], **options: Any) -> Model:
 def with_ridge(
     model: Model,
     columns: Ints,
-    rng: np.random.Generator,
+    rng: np.random.Generator | None,
     shape: str | None = None,
     origin: int = SEARCHED,
 ) -> Model:
-    """The model refitted with the most promising ridge in some columns."""
+    """The model refitted with the most promising ridge in some columns.
+
+    With no `rng`, the ridge is held to a straight line.
+    """
     z, (direction, loading) = model.problem.z, scout(model, columns, rng)
     if shape in ("increasing", "decreasing"):
         rises = direction @ z[columns] @ model.state.score[:, 0] > 0
         direction = direction if rises == (shape == "increasing") else -direction
     ridge = making.ridge(z, columns, direction, loading, model.information, model.dispersion, shape)
+    ridge = making.straightened(ridge, len(model.problem)) if rng is None else ridge
     # Penalties are held at first: re-estimated at a poor direction, they would flatten the curve.
     model = refit(model, [*model.pieces, replace(ridge, origin=origin)], held=4, steps=4)
     return refit(model, _reknotted(model))

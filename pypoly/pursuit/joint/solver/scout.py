@@ -20,8 +20,11 @@ _MODES = 10  # in a candidate's curve
 _WILDEST = 2.5  # a residual counts as at most so many root mean squares
 
 
-def scout(model: Model, columns: Ints, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """The direction among `columns`, of variance 1, and the loading of the most promising ridge."""
+def scout(model: Model, columns: Ints, rng: np.random.Generator | None) -> tuple[Floats, Floats]:
+    """The direction among `columns`, of variance 1, and the loading of the most promising ridge.
+
+    With no `rng` nothing is searched: the direction is that of least squares.
+    """
     problem = model.problem
     z = problem.z[columns].astype(float, copy=False)
     correlation = problem.correlation[np.ix_(columns, columns)]
@@ -32,6 +35,8 @@ def scout(model: Model, columns: Ints, rng: np.random.Generator) -> tuple[Floats
     targets = loadings @ residual.T
     so_far = loadings @ (model.state.link - model.state.link[0]).T
     directions, which = _candidates(z, correlation, weight, targets, so_far, rng)
+    if rng is None:
+        return directions[0], loadings[which[0]]
     some = slice(None, None, len(weight) // _ROWS + 1)
     heat = _Heat(np.ascontiguousarray(z[:, some]), weight[some], targets[:, some], correlation)
     batch = max(_CELLS // (len(heat.root) * 16), 1)
@@ -50,9 +55,9 @@ def _candidates(
     weight: Floats,
     targets: Floats,
     so_far: Floats,
-    rng: np.random.Generator,
+    rng: np.random.Generator | None,
 ) -> tuple[Floats, Ints]:
-    """Directions of variance 1, and which target each is to fit.
+    """Directions of variance 1, that of least squares first, and which target each is to fit.
 
     That of the fit `so_far` is among them, since a ridge along it learns the link.
     """
@@ -60,7 +65,8 @@ def _candidates(
     white = whiten @ z
     found = [_informed(white, target, weight) @ whiten for target in targets]
     trend = (so_far - np.average(so_far, 1, weight)[:, None]) * weight @ white.T @ whiten
-    blind = np.vstack([trend, np.eye(len(z)), rng.standard_normal((_RANDOM, len(z))) @ whiten])
+    random = rng.standard_normal((_RANDOM, len(z))) if rng else np.zeros((0, len(z)))
+    blind = np.vstack([trend, np.eye(len(z)), random @ whiten])
     directions = np.vstack([*found, blind])
     which = np.r_[np.repeat(range(len(found)), len(found[0])), np.arange(len(blind)) % len(found)]
     spread = _spread(directions, correlation)

@@ -11,6 +11,7 @@ from pypoly.pursuit.joint.solver.model import Model
 from pypoly.pursuit.joint.solver.revise import enriched, refit, with_ridge
 
 _MOST_SLOPES = 2400  # in the straight terms; beyond it, only ridges are tried
+_FEW_COLUMNS = 5
 _CATCH_UP = 4  # ridges alone are given up when so many more like the last would not win
 
 
@@ -42,19 +43,41 @@ class TermSearch:
             return [one for one in self._grow(start, 0) if one.model.searched()]
         found, turns = [start], len(brief.ridge_columns) > 1
         if len(brief.columns) * len(brief.loadings) <= _MOST_SLOPES:
-            found.append(Judged(model := additive.with_lines(base, brief.columns, brief.loadings)))
-            if brief.curves and not model.exact:
-                model = additive.with_curves(model, brief.columns, brief.loadings[0], resumed)
-                found.append(enriched(self._pruned(model)))
+            found += self._additive(base, brief.columns, resumed)
             found += self._grow(found[-1], 1)[1:] if turns else []
         if turns and not base.searched():
             found += self._grow(start, 2, best(found))[1:]
+        if best(found) is start and not resumed and len(few := self._strongest(start)):
+            found += self._additive(base, few, resumed)
         return [one for one in found if len(one.model.searched()) <= (brief.terms or np.inf)]
 
     def choose(self, found: list[Judged]) -> Judged:
         """The model of the wanted size, or else the best."""
         wanted = [one for one in found if len(one.model.searched()) == self.brief.wanted]
         return best(wanted or found)
+
+    def _additive(self, base: Model, columns: Ints, screen: bool) -> list[Judged]:
+        """The model with slopes for some columns, and then with the curves that pay too."""
+        lined = additive.with_lines(base, columns, self.brief.loadings)
+        if lined.exact or not self.brief.curves:
+            return [Judged(lined)]
+        curved = additive.with_curves(lined, columns, self.brief.loadings[0], screen)
+        return [Judged(lined), enriched(self._pruned(curved))]
+
+    def _strongest(self, start: Judged) -> Ints:
+        """Columns whose slopes pay for having been picked, each in its turn.
+
+        Among many useless columns, or rare levels, a few clear ones can be lost in the crowd.
+        """
+        columns, last, picked = self.brief.columns, start, np.zeros(0, np.int64)
+        while len(picked) < min(_FEW_COLUMNS, len(columns) - 1):
+            pull = np.linalg.norm(start.model.problem.z[columns] @ last.model.state.score, axis=1)
+            more = np.union1d(picked, columns[pull.argmax()])
+            model = Judged(additive.with_lines(start.model, more, self.brief.loadings))
+            if model.gain(last) < 2 * np.log(len(columns)):
+                break
+            last, picked = model, more
+        return picked
 
     def _grow(self, start: Judged, patience: int, rival: Judged | None = None) -> list[Judged]:
         """Add ridges until `patience` of them bring no gain, then take the weakest out again."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from pypoly._core.types import Floats, Ints
 from pypoly.pursuit.joint.families import Family
+from pypoly.pursuit.joint.solver.additive import plainest
 from pypoly.pursuit.joint.solver.evidence import Judged
 from pypoly.pursuit.joint.solver.fixed import Given, base_model
 from pypoly.pursuit.joint.solver.newton import refine
@@ -55,7 +56,9 @@ class Task:
                 enriched(Judged(refine(some, sketch.pieces, sketch.family))).model, True
             )
             chosen = search.choose(found)
-        pieces, family = chosen.model.pieces, chosen.model.family
+        own = self.brief.curves and np.array_equal(self.brief.columns, self.brief.ridge_columns)
+        model = plainest(chosen) if own and self.brief.wanted is None else chosen.model
+        pieces, family = model.pieces, model.family
         if some is not problem:  # it is so near that one step arrives
             return Judged(refine(problem, pieces, family, steps=1, held=1)), found
         final = Judged(refine(problem, pieces, family, tolerance=1e-8 if plain else 0.03))

@@ -87,6 +87,22 @@ def ridge(
     return replace(piece, shape=shape)
 
 
+def straightened(ridge: Smooth, rows: int) -> Smooth:
+    """A new ridge, with a penalty on its bends that is too strong for the rows, and is held."""
+    assert ridge.prior is not None
+    weight, pool = ridge.prior.weight.copy(), ridge.prior.pool.copy()
+    weight[1], pool[1] = 1e4 * rows * weight[1], Pool.HELD
+    return replace(ridge, prior=Prior(ridge.prior.roughness, weight, pool))
+
+
+def along_axis(ridge: Smooth, k: int) -> Smooth:
+    """A ridge of one response, as a curve of its `k`th predictor alone."""
+    assert ridge.prior is not None
+    own, axis = slice(ridge.linear), np.sign(ridge.direction[[k]])
+    prior, columns = ridge.prior.part(own), ridge.columns[[k]]
+    return replace(ridge, theta=ridge.theta[own], prior=prior, columns=columns, axis=axis)
+
+
 def reach(n: int) -> float:
     """A little beyond the farthest of `n` standard normal points."""
     return float(np.sqrt(2 * np.log(n))) + 1.25
@@ -132,7 +148,7 @@ def reknotted(piece: Smooth, z: Floats, finer: bool = False) -> Smooth:
     basis, roughness = _ridge_basis(piece.project(z), 2 * size - 3 if finer else size, piece.shape)
     weight = prior.weight[:3] * ([2, 8, 32] if finer else 1)  # the same penalties on the function
     rest = prior.part(slice(piece.linear, None))
-    prior = Prior.joined(Prior.of(roughness, weight, Pool.NONE), rest)
+    prior = Prior.joined(Prior(roughness, weight, prior.pool[:3]), rest)
     theta = np.r_[np.zeros(len(basis)), piece.theta[piece.linear :]]
     return carried(piece, replace(piece, theta=theta, prior=prior, basis=basis), z)
 
