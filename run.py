@@ -21,7 +21,7 @@ TASKS = {  # the extra that a task needs, and its commands
     "test": ("[test]", [["pytest", "-q", "-n", "auto", "--maxprocesses=4"]]),
     "lint": ("[lint]", [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]]),
     "bench": ("[bench]", [["benchmarks"]]),
-    "compare": ("", [["reference_outputs.differential"]]),
+    "compare": ("", [["reference_outputs.differential"], ["reference_outputs.r_files"]]),
 }
 
 

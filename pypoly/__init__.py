@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from pypoly.pursuit.api import JointResults, PPRResults, ppr
     from pypoly.smoothers.supsmu import supsmu
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InitialData",
     "JointResults",

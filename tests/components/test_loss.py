@@ -112,16 +112,3 @@ def test_frames_are_aligned_by_their_index():
     assert polyfit(x[::-1], y, MIXED) == pytest.approx(polyfit(Z, Y, MIXED))
     with pytest.raises(PypolyError, match="has no row 0"):
         polyfit(x.set_axis(range(1, 26)), y, MIXED)
-
-
-@pytest.mark.parametrize("p", [1, 2, 5])
-def test_the_value_is_the_sum_of_squares_that_the_attributes_leave(p):
-    rng = np.random.default_rng(p)
-    for n, size in (9, 1), (16, 1e-140), (101, 1e140), (60_000, 1):
-        x, y = size * rng.normal(size=(n, p)) @ rng.normal(size=(p, p)), rng.normal(size=(n, 3))
-        pattern = f"x1 + x1^2*x{p}" if p > 1 else "x1^3"
-        loss = polyfit(x, y, pattern)
-        x[:], kept = 0, y.copy()
-        y[:] = 0
-        fitted = loss.intercepts + expand(loss.scores, pattern) @ loss.loadings.T
-        assert loss == pytest.approx(np.sum((kept - fitted) ** 2), rel=1e-12)

@@ -18,7 +18,6 @@ from pypoly.components.least_squares.regression import (
 )
 from pypoly.components.least_squares.unique import best_uniqueness, misfit
 from pypoly.components.linalg import Polar, polar, sum_of_squares
-from pypoly.components.paper.kernels import quick_loss
 from pypoly.components.paper.patterns import Pattern, PatternLike, as_pattern, exponents
 from pypoly.components.tables import LabelledCoef, check_rows
 from pypoly.data import as_numbers, first_index
@@ -28,18 +27,18 @@ if TYPE_CHECKING:
     from pypoly.report.summary import Summary
 
 
-_QUICK_WORK = 1_000_000  # beyond this many products, blocked linear algebra is faster
-
-
 class _Evaluation(NamedTuple):
-    """What computing a loss in full leaves behind. None of it is the caller's memory."""
+    """What computing a loss leaves behind. None of it is the caller's memory."""
 
     parts: Polar
     fit: Regression
     resid: Floats
     left: Floats  # the residuals, less any unique factors
     d: Floats | None
+    pattern: Pattern
     powers: Ints
+    is_vector: bool
+    labels: tuple[pd.Index, pd.Index] | None
 
 
 class Loss(float):
@@ -59,21 +58,12 @@ class Loss(float):
         The derivative of the loss in `x`, a vector or a matrix as `x` was.
     """
 
-    __slots__ = ("_is_vector", "_labels", "_pattern", "_work")
-    _work: _Evaluation | list[Any]  # or the arguments of `_evaluate`
-    _pattern: Pattern
-    _is_vector: bool
-    _labels: tuple[pd.Index, pd.Index] | None
-
-    @property
-    def _at(self) -> _Evaluation:
-        if isinstance(self._work, list):
-            self._work = _evaluate(*self._work)
-        return self._work
+    __slots__ = ("_at",)
+    _at: _Evaluation
 
     @property
     def scores(self) -> Any:
-        scores, labels = self._at.parts.orthonormal, self._labels
+        scores, labels = self._at.parts.orthonormal, self._at.labels
         if labels is None:
             return scores
         return pd.DataFrame(scores, labels[0], self._estimates().components)
@@ -95,7 +85,7 @@ class Loss(float):
         at = self._at
         in_scores = score_gradient(at.fit, at.left, at.powers) * math.sqrt(len(at.left))
         gradient = at.parts.pull_back(in_scores)
-        return gradient.ravel("F") if self._is_vector else gradient
+        return gradient.ravel("F") if at.is_vector else gradient
 
     def summary(self) -> "Summary":
         """Tabulate the loadings and the fit of each variable, beside linear PCA's.
@@ -112,13 +102,9 @@ class Loss(float):
     def _estimates(self) -> LabelledCoef:
         at = self._at
         n, m = at.left.shape
-        names = (
-            pd.Index([f"y{j + 1}" for j in range(m)]) if self._labels is None else self._labels[1]
-        )
+        names = pd.Index([f"y{j + 1}" for j in range(m)]) if at.labels is None else at.labels[1]
         coef = unit_coef(at.fit.coef, at.powers, n)
-        return LabelledCoef(
-            self._pattern, at.powers, coef, at.d, n, names, self._labels is not None
-        )
+        return LabelledCoef(at.pattern, at.powers, coef, at.d, n, names, at.labels is not None)
 
 
 def polyfit(
@@ -157,28 +143,13 @@ def polyfit(
     """
     pattern = as_pattern(pattern)
     intercept, unique = checks.flag("intercept", intercept), checks.flag("unique", unique)
-    labels = (y.index, y.columns) if isinstance(y, pd.DataFrame) else None
-    data, z = _numbers(y, "y"), _numbers(x, "x", None if type(y) is np.ndarray else first_index(y))
-    data, is_vector = data.reshape(len(data), -1), z.ndim == 1
-    (n, m), q = data.shape, len(pattern) + intercept
-    check_rows(n, m, q, unique)
-    z = _by_rows(z, n, "x")
-    powers, value = exponents(pattern, z.shape[1], intercept), math.nan
-    if not unique and n * q * (q + m) < _QUICK_WORK:
-        z, data = z.T.copy(), data.T.copy()
-        value, z, data = quick_loss(z, data, powers), z.T, data.T
-    work: Any = [z, data, powers, unique]
-    if not math.isfinite(value):
-        work = _evaluate(*work)
-        value = sum_of_squares(work.left)
-    loss = Loss(value)
-    loss._work, loss._pattern, loss._is_vector, loss._labels = work, pattern, is_vector, labels
-    return loss
-
-
-def _evaluate(z: Floats, data: Floats, powers: Ints, unique: bool) -> _Evaluation:
-    data, parts = _finite(data, "y"), _full_rank(_finite(z, "x"), "x")
-    fit = regress(parts.orthonormal * math.sqrt(len(z)), data, powers)
+    data, z = _matrix(y, "y"), _finite(x, "x", first_index(y))
+    (n, m), is_vector = data.shape, z.ndim == 1
+    check_rows(n, m, len(pattern) + intercept, unique)
+    z = as_scores(z, n, "x")
+    powers = exponents(pattern, z.shape[1], intercept)
+    parts = _full_rank(z, "x")
+    fit = regress(parts.orthonormal * math.sqrt(n), data, powers)
     if fit is None:
         raise DataError(
             "the monomials of the scores are rank-deficient, so the loadings are not determined; "
@@ -188,7 +159,11 @@ def _evaluate(z: Floats, data: Floats, powers: Ints, unique: bool) -> _Evaluatio
         raise DataError("the loss overflows; rescale y")
     resid = fit.residuals(data)
     d = best_uniqueness(resid) if unique else None
-    return _Evaluation(parts, fit, resid, resid if d is None else misfit(resid, d)[0], d, powers)
+    left = resid if d is None else misfit(resid, d)[0]
+    loss = Loss(fit.loss if d is None else sum_of_squares(left))
+    labels = (y.index, y.columns) if isinstance(y, pd.DataFrame) else None
+    loss._at = _Evaluation(parts, fit, resid, left, d, pattern, powers, is_vector, labels)
+    return loss
 
 
 def procrustes(z: Any) -> Any:
@@ -243,12 +218,9 @@ def expand(x: Any, pattern: PatternLike, intercept: bool = False) -> Any:
     return terms
 
 
-def as_scores(value: Any, n: int, name: str, index: pd.Index | None) -> Floats:
+def as_scores(value: Any, n: int, name: str, index: pd.Index | None = None) -> Floats:
     """Finite scores for `n` rows, from a matrix or from R's column-major vector."""
-    return _by_rows(_finite(_numbers(value, name, index), name), n, name)
-
-
-def _by_rows(z: Floats, n: int, name: str) -> Floats:
+    z = _finite(value, name, index)
     if z.ndim == 1 and len(z) % n == 0:
         return z.reshape(-1, n).T
     if z.ndim == 1 or len(z) != n:
@@ -267,18 +239,14 @@ def _full_rank(z: Floats, name: str) -> Polar:
 
 
 def _matrix(value: Any, name: str) -> Floats:
-    values = _finite(_numbers(value, name), name)
+    values = _finite(value, name)
     return values if values.ndim == 2 else values[:, None]
 
 
-def _numbers(value: Any, name: str, index: pd.Index | None = None) -> Floats:
+def _finite(value: Any, name: str, index: pd.Index | None = None) -> Floats:
     values = as_numbers(value, name, index)
     if values.ndim not in (1, 2) or not values.size:
         raise DataError(f"{name} must be a matrix or a vector, not of shape {values.shape}")
-    return values
-
-
-def _finite(values: Floats, name: str) -> Floats:
     if not np.isfinite(values).all():
         raise DataError(f"{name} has missing or infinite values; every value must be finite")
     return values
