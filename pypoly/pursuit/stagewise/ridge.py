@@ -114,6 +114,13 @@ def fit_ridge(
 
 
 @subkernel
+def restore_order(work: Workspace, direction: Floats, known: Rows) -> None:
+    """Make `known` the order along a direction, as it may be already."""
+    sort_along(work.columns, direction, known, work.points, work.order, work.tied[0])
+    remember(work.points.v, work.order, known)
+
+
+@subkernel
 def _turn(work: Workspace, target: Target, fresh: bool, step: Floats) -> None:
     """The Gauss–Newton step from the points' fit and slopes; if `fresh`, from a flat start."""
     points, order = work.points, work.order

@@ -13,6 +13,7 @@ from pypoly.pursuit.stagewise.ridge import (
     Target,
     Workspace,
     fit_ridge,
+    restore_order,
     settled,
 )
 from pypoly.smoothers.base import Rows
@@ -26,7 +27,7 @@ class Drafts(NamedTuple):
     directions: Floats
     coefficients: Floats
     values: Floats
-    known: Rows
+    known: Rows  # with no last row: to save memory, a rejected refit sorts again
     edf: Floats
     residuals: Floats  # responses × rows
 
@@ -34,7 +35,7 @@ class Drafts(NamedTuple):
     def room_for(cls, terms: int, p: int, residuals: Floats) -> "Drafts":
         (q, n), rows = residuals.shape, terms + 1
         arrays = np.zeros((rows, p)), np.zeros((rows, q)), np.zeros((rows, n))
-        return cls(*arrays, np.zeros((rows, n), np.uint32), np.zeros(rows), residuals)
+        return cls(*arrays, np.zeros((terms, n), np.uint32), np.zeros(rows), residuals)
 
 
 @inplace_kernel
@@ -54,13 +55,13 @@ def sweep(
     """
     directions, coefficients, values, known, edf, residuals = drafts
     spare, w, ww = len(edf) - 1, work.w, work.ww
-    ridge, trial = Ridge(directions[spare], values[spare], known[spare]), coefficients[spare]
+    trial = coefficients[spare]
     for _ in range(_MOST_ROUNDS):
         before = loss
         for m in range(first, stop):
             _add(residuals, coefficients[m], values[m], 1.0)
             _copy(drafts, m, spare)
-            loss = HUGE
+            ridge, loss = Ridge(directions[spare], values[spare], known[m]), HUGE
             for rounds in range(_MOST_ROUNDS):  # the function and its coefficients, by turns
                 target, previous = _target(residuals, ww, trial, work.combined), loss
                 edf[m] = fit_ridge(work, target, ridge, fresh and not rounds, effort, smoother)
@@ -71,6 +72,7 @@ def sweep(
                 _copy(drafts, spare, m)
             else:
                 loss = before
+                restore_order(work, directions[m], known[m])
             _add(residuals, coefficients[m], values[m], -1.0)
         if before == np.inf or settled(before, loss):
             break
@@ -82,8 +84,6 @@ def _copy(drafts: Drafts, source: int, to: int) -> None:
     for array in (drafts.directions, drafts.coefficients, drafts.values):
         for i in range(array.shape[1]):
             array[to, i] = array[source, i]
-    for i in range(drafts.known.shape[1]):
-        drafts.known[to, i] = drafts.known[source, i]
 
 
 @subkernel
