@@ -36,7 +36,7 @@ GLMS = {
 CLUSTERS = 40
 
 R_ADDITIVE = """
-library(mgcv)
+suppressMessages(library(mgcv))
 sapply(seq_len(ncol(y)), function(run) {
   d <- data.frame(y = y[, run], a = a[, run], b = b[, run], c = c[, run], e = e[, run])
   summary(gam(y ~ s(a) + s(b) + s(c) + s(e), get(family), d, method = "REML"))$s.pv[1]
