@@ -77,11 +77,11 @@ print(fit.get_prediction(days).summary_frame().round(0).to_string())
 # %% [markdown]
 # ## Conclusion
 #
-# Heat and still air bring ozone. Other things equal, a degree more adds about 1 to 2.5 ppb, and one
-# mph more of wind takes away about 2 to 6, mostly on calm days. Sunlight matters at the low end:
-# dull days are clean, but past about 200 langleys more sun adds nothing that we can see. There is
-# no clear sign of a season beyond its weather. A hot, still day averages around 100 ppb, five times
-# a cool and windy one, though a single such day may have a third of that mean, or twice it.
+# Heat and still air bring ozone. Other things equal, a degree more adds about 1.4 ppb (0.5 to 2.2),
+# and one mph more of wind takes away about 3.6 (0.7 to 6.5), mostly on calm days. Sunlight matters
+# at the low end: dull days are clean, but past about 200 langleys more sun adds nothing that we can
+# see. There is no clear sign of a season beyond its weather. A hot, still day averages around 110
+# ppb, five times a cool and windy one, though one such day may have a third of that, or twice it.
 #
 # These are one summer's associations. Nobody set the weather, so anything that goes with it, such
 # as the wind's direction, is part of these effects.
