@@ -1,7 +1,6 @@
-"""The joint method: accuracy and time beside R's cross-validated ppr, coverage, and scale."""
+"""The joint method: accuracy beside R's cross-validated ppr, coverage, and scale."""
 
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -25,18 +24,13 @@ fit <- function(rows, k) ppr(x[rows, , drop = FALSE], y[rows], nterms = grid$nte
                              max.terms = grid$nterms[k] + 2, sm.method = grid$smoother[k])
 fold <- sample(rep_len(1:5, length(y)))
 held_out <- function(f, k) sum((predict(fit(fold != f, k), x[fold == f, ]) - y[fold == f])^2)
-timed <- function(expression) isolated({
-  gc()  # so that the fork's page copies are not timed
-  start <- as.numeric(Sys.time())
-  value <- tryCatch(expression, error = function(e) NA)
-  list(value = value, seconds = as.numeric(Sys.time()) - start)
-})
-cells <- lapply(seq_len(nrow(grid)), function(k) timed(sum(sapply(1:5, held_out, k = k))))
-for (k in order(sapply(cells, `[[`, "value"))) {
-  final <- timed(as.vector(predict(fit(TRUE, k), new)))
-  if (all(is.finite(final$value))) break
+tried <- function(expression) isolated(tryCatch(expression, error = function(e) NA))
+errors <- sapply(seq_len(nrow(grid)), function(k) tried(sum(sapply(1:5, held_out, k = k))))
+for (k in order(errors)) {
+  predicted <- tried(as.vector(predict(fit(TRUE, k), new)))
+  if (all(is.finite(predicted))) break
 }
-list(predicted = final$value, seconds = sum(sapply(cells, `[[`, "seconds"), final$seconds))
+list(predicted = predicted)
 """
 R_BAM = """
 d <- as.data.frame(x); formula <- reformulate(sprintf("s(%s)", names(d)), "y"); d$y <- as.vector(y)
@@ -54,47 +48,29 @@ print(time.perf_counter() - start, peak_memory(), fit.gof)
 """
 
 
-def contest(split: Split) -> np.ndarray:
-    """Test MSE and seconds, in columns, for R, one joint fit and an average of ten."""
+def contest(split: Split) -> list[float]:
+    """The test MSE of R, of one joint fit and of an average of ten."""
     r = run_r(R_SEARCH, x=split.x, y=split.y, new=split.new, recorder=RECORDER)
-    entries = [(r["predicted"], r["seconds"].item())]
-    for average in (None, 10):
-        start = time.perf_counter()
-        fit = ppr(split.x, split.y, method="joint", average=average, progress=False)
-        entries.append((fit.predict(split.new), time.perf_counter() - start))
-    return np.array([(np.mean((guess - split.target) ** 2), took) for guess, took in entries])
+    fits = [ppr(split.x, split.y, method="joint", average=k, progress=False) for k in (None, 10)]
+    guesses = [r["predicted"], *(fit.predict(split.new) for fit in fits)]
+    return [np.mean((guess - split.target) ** 2) for guess in guesses]
 
 
 def accuracy() -> None:
-    ppr(*problem(100, 3), method="joint")  # compiles
     groups = {
-        "simulated": (joint_data.STORED, joint_data.stored_splits, "0.22", ""),
-        "real": (joint_data.REAL, joint_data.real_splits, "0.92", "0.80"),
-        "simulated anew": (joint_data.SIMULATED, joint_data.simulated_splits, "", ""),
-        "real, unseen": (joint_data.UNSEEN, joint_data.real_splits, "", ""),
+        "simulated": (joint_data.STORED, joint_data.stored_splits),
+        "real": (joint_data.REAL, joint_data.real_splits),
+        "simulated anew": (joint_data.SIMULATED, joint_data.simulated_splits),
+        "real, unseen": (joint_data.UNSEEN, joint_data.real_splits),
     }
-    rows, totals = [], []
-    for group, (names, splits, *targets) in groups.items():
-        results = np.array([np.mean([*map(contest, splits(name))], axis=0) for name in names])
-        ratios, seconds = results[:, 1:, 0] / results[:, :1, 0], results[:, :, 1]
-        for name, mse, ratio, took in zip(names, results[:, 0, 0], ratios, seconds, strict=True):
-            figures = [f"{mse:.3g}", *(f"{r:.3f}" for r in ratio), *map(duration, took)]
-            rows.append([f"{name} ({group})", *figures])
-        one, ten = (f"{ratio:.3f}" for ratio in gmean(ratios))
-        speed = f"{np.median(seconds[:, 0] / seconds[:, 1]):.0f}"
-        totals.append([group, one, targets[0], ten, targets[1], speed, 20])
-    headers = [
-        "Data",
-        "R's MSE",
-        "One fit",
-        "Average of 10",
-        "R's time",
-        "One fit's",
-        "The average's",
-    ]
+    rows = []
+    for group, (names, splits) in groups.items():
+        errors = np.array([np.mean([*map(contest, splits(name))], axis=0) for name in names])
+        ratios = errors[:, 1:] / errors[:, :1]
+        figures = *gmean(ratios), *ratios.max(axis=0)
+        rows.append([group, len(names), *(f"{figure:.3f}" for figure in figures)])
+    headers = ["Sets", "Number", "One fit", "Average of 10", "Worst, one fit", "Worst, average"]
     table("Joint method: test MSE over that of R's cross-validated ppr", headers, rows)
-    headers = ["Sets", "One fit", "Target", "Average of 10", "Target", "Median speed-up", "Target"]
-    table("Joint method: geometric means", headers, totals)
 
 
 def trial(study: Study, random: np.random.Generator) -> list[float]:
