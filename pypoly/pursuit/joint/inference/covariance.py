@@ -9,7 +9,7 @@ from pypoly._core.types import Floats, Ints
 from pypoly.pursuit.joint.inference.dependence import Dependence
 from pypoly.pursuit.joint.inference.noise import Unevenness, fit_unevenness
 from pypoly.pursuit.joint.inference.omitted import omitted
-from pypoly.pursuit.joint.inference.posterior import Posterior, noise_features
+from pypoly.pursuit.joint.inference.posterior import Posterior, noise_features, square_root
 from pypoly.pursuit.joint.inference.regressors import total
 from pypoly.pursuit.joint.layout import Layout
 from pypoly.pursuit.joint.solver.evidence import leverages
@@ -45,7 +45,9 @@ def posterior(
     leverage = np.minimum(leverages(model, inverse), _MOST_LEVERAGE)
     meat = _meat(model, _scores(model) / (1 - leverage)[:, None], data.order, dependence)
     penalty = hessian - gram
-    covariance = inverse @ (meat + dispersion * penalty) @ inverse
+    # By its root, so that the huge variances of collinear parameters leak into no others.
+    root = inverse @ square_root(meat + dispersion * penalty)
+    covariance = root @ root.T
     widen = _widening(model, inverse, covariance)
     edf = np.sum(inverse * gram, axis=1) @ widen.diagonal()
     covariance, absent = widen @ covariance @ widen.T, omitted(model, inverse, searched)

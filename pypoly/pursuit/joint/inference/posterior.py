@@ -140,9 +140,7 @@ class Posterior:
 
     @cached_property
     def _root(self) -> Floats:
-        deviations = np.sqrt(np.maximum(self.covariance.diagonal(), 1e-300))
-        values, vectors = np.linalg.eigh(self.covariance / deviations / deviations[:, None])
-        return deviations[:, None] * vectors * np.sqrt(np.maximum(values, 0))
+        return square_root(self.covariance)
 
     def _lifted_root(self, m: int) -> Floats:
         """A root of the covariance of a term's direction, in the predictors' own units."""
@@ -173,6 +171,13 @@ def lift(basis: Floats, correlation: Floats, columns: Ints) -> Floats:
     values, vectors = np.linalg.eigh(correlation[np.ix_(columns, columns)])
     null = vectors[:, values < _SINGULAR]
     return basis[:, columns] @ (np.eye(len(columns)) - null @ null.T)
+
+
+def square_root(matrix: Floats) -> Floats:
+    """A matrix R with R R′ the given covariance, however far apart its variances are."""
+    deviations = np.sqrt(np.maximum(matrix.diagonal(), 1e-300))
+    values, vectors = np.linalg.eigh(matrix / deviations / deviations[:, None])
+    return deviations[:, None] * vectors * np.sqrt(np.maximum(values, 0))
 
 
 def noise_features(layout: Layout, z: Floats) -> Floats:
