@@ -100,7 +100,7 @@ def test_a_dependent_column_has_no_linear_coefficient(frame):
         fit = ppr("y ~ linear(a, one, b, I(3 * a - b))", frame.assign(one=1), method="joint")
     table, plain = fit.linear_coefficients(), fit.update("y ~ linear(a, b)").linear_coefficients()
     assert table.loc[["one", "I(3 * a - b)"]].isna().all(axis=None)
-    np.testing.assert_allclose(table.loc[["a", "b"], "coef"], plain["coef"], 1e-3)
+    np.testing.assert_allclose(table.loc[["a", "b"], ["coef", "se"]], plain[["coef", "se"]], 1e-3)
 
 
 def test_only_a_single_fit_with_linear_terms_has_their_coefficients(fit):
