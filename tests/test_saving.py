@@ -23,6 +23,14 @@ MODELS = {
     "joint": lambda: ppr("mpg ~ splines::ns(wt, 2) + scale(hp)", CARS, method="joint"),
     "averaged": lambda: ppr("mpg ~ wt + hp", CARS, method="joint", average=3),
     "components": lambda: polypca("~ mpg + wt + hp", CARS, pattern="x1 + x1^2", scale=True),
+    "least-squares": lambda: polypca(CARS[["mpg", "wt", "hp"]], "x1", method="least_squares"),
+    "counts": lambda: ppr(
+        "carb ~ linear(am) + s(hp, shape='increasing') + ridge(wt, qsec) + offset(log(gear))",
+        CARS,
+        method="joint",
+        family="negative_binomial",
+    ),
+    "classes": lambda: ppr("factor(gear) ~ wt + drat", CARS, method="joint", groups="carb"),
 }
 
 
@@ -55,11 +63,10 @@ def test_a_loaded_model_is_whole(kind, tmp_path):
     assert str(loaded.summary()) == str(model.summary())
 
 
-@pytest.mark.parametrize("kind", MODELS)
-def test_a_file_of_format_1_still_opens(kind):
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*.pypoly")), ids=lambda path: path.stem)
+def test_a_released_file_still_opens(path):
     """These files are never regenerated; each holds the data that it was fitted to."""
-    model = load(RELEASED / f"format1-{kind}.pypoly")
-    recorded = pd.read_csv(RELEASED / f"format1-{kind}.csv", index_col=0)
+    model, recorded = load(path), pd.read_csv(path.with_suffix(".csv"), index_col=0)
     np.testing.assert_allclose(pd.DataFrame(output(model)), recorded, rtol=1e-6, atol=1e-8)
     assert "32" in str(model.summary())
 
