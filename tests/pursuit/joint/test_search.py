@@ -177,6 +177,20 @@ def test_overdispersion_buys_no_term_beside_a_real_one():
     assert found.count(["linear"]) >= 18
 
 
+def test_an_average_leans_on_ranks_only_where_they_fit():
+    random = np.random.default_rng(14)
+    logs, new = random.normal(size=(2, 300, 3))
+    y = np.sin(2 * logs[:, 0] + logs[:, 1]) + 0.1 * random.normal(size=300)
+    truth = np.sin(2 * new[:, 0] + new[:, 1])
+
+    def error(shown, average):
+        fit = ppr(shown(logs), y, method="joint", average=average)
+        return np.mean((fit.predict(shown(new)) - truth) ** 2)
+
+    assert error(np.array, 4) < 1.5 * error(np.array, None)
+    assert error(np.exp, 4) < 0.8 * error(np.exp, None)
+
+
 def test_student_t_ignores_gross_outliers():
     random = np.random.default_rng(9)
     x = random.normal(size=(300, 3))
