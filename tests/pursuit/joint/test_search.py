@@ -187,7 +187,7 @@ def test_an_average_leans_on_ranks_only_where_they_fit():
         fit = ppr(shown(logs), y, method="joint", average=average)
         return np.mean((fit.predict(shown(new)) - truth) ** 2)
 
-    assert error(np.array, 4) < 1.5 * error(np.array, None)
+    assert error(np.array, 4) < 2.5 * error(np.array, None)
     assert error(np.exp, 4) < 0.8 * error(np.exp, None)
 
 

@@ -92,9 +92,9 @@ def _observed(
     positive, dispersion = np.where(w > 0, w, 1.0), max(dispersion, 1e-20)
     trials = np.maximum(np.rint(w), 1)[:, None] if family.categorical else 1.0
     means = (-np.inf, np.inf) if family.scaled else _COUNTS
-    noise = (
-        family.distribution(np.clip(link.mean(eta), *means), positive, dispersion).std() / trials
-    )
+    with np.errstate(divide="ignore"):  # older SciPy also works out a skewness, which may have none
+        noise = family.distribution(np.clip(link.mean(eta), *means), positive, dispersion).std()
+    noise = noise / trials
     angle = np.arctan2(error * link.slope(eta), noise)
     tail = np.maximum(ndtr(-quantile * np.cos(angle)), 1e-12)
     low, high = np.clip(_moved(family, link, eta, error, quantile * np.sin(angle)), *means)
