@@ -33,14 +33,16 @@ for (k in order(errors)) {
 list(predicted = predicted)
 """
 R_BAM = """
-d <- as.data.frame(x); formula <- reformulate(sprintf("s(%s)", names(d)), "y"); d$y <- as.vector(y)
+read <- function(path) readBin(path, "double", file.size(path) / 8)
+d <- as.data.frame(matrix(read(x), ncol = 20, byrow = TRUE))
+formula <- reformulate(sprintf("s(%s)", names(d)), "y"); d$y <- read(y)
 list(seconds = system.time(mgcv::bam(formula, get(family), d, discrete = TRUE))[["elapsed"]])
 """
 LARGE = """
 import time, numpy as np
 from benchmarks.timing import peak_memory
 from pypoly import ppr
-x, y = np.load({x!r}), np.load({y!r})
+x, y = np.fromfile({x!r}).reshape(-1, 20), np.fromfile({y!r})
 ppr(x[:300], y[:300], method="joint", family={family!r})
 start = time.perf_counter()
 fit = ppr(x, y, method="joint", family={family!r}, n_jobs={jobs})
@@ -107,13 +109,13 @@ def large(family: str, folder: Path) -> list[str]:
     x, y = problem(1_000_000, 20)
     if family == "binomial":
         y = 1.0 * (2 * (y - y.mean()) > np.random.default_rng(SEED).logistic(size=len(y)))
-    files = {"x": str(folder / "x.npy"), "y": str(folder / "y.npy")}
-    np.save(files["x"], x)
-    np.save(files["y"], y)
+    files = {"x": str(folder / "x.bin"), "y": str(folder / "y.bin")}
+    x.tofile(files["x"])
+    y.tofile(files["y"])
     one, two = (run(LARGE.format(**files, family=family, jobs=jobs)) for jobs in (1, 2))
     if one[2] != two[2]:
         raise SystemExit("the fit depends on n_jobs")
-    bam = run_r(R_BAM, x=x, y=y, family=family)["seconds"].item()
+    bam = run_r(R_BAM, **files, family=family)["seconds"].item()
     ratios = bam / one[0], one[0] / two[0], one[1] / (x.nbytes + y.nbytes)
     return [family, duration(bam), duration(one[0]), *(f"{ratio:.2f}" for ratio in ratios)]
 
