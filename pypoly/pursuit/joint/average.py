@@ -94,7 +94,7 @@ def _share_of_ranks(
     for member, link in zip(members, links, strict=True):
         sums[int(member.ranked), ~member.kept] += link
         counts[int(member.ranked), ~member.kept] += 1
-    both = counts.all(axis=0)[:, 0]
+    both = counts.min(axis=0)[:, 0] > 0
     (plain, ranked), y, weight = (
         sums[:, both] / counts[:, both],
         problem.y[both],
