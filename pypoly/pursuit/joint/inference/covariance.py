@@ -10,8 +10,7 @@ from pypoly.pursuit.joint.inference.dependence import Dependence
 from pypoly.pursuit.joint.inference.noise import Unevenness, fit_unevenness
 from pypoly.pursuit.joint.inference.omitted import omitted
 from pypoly.pursuit.joint.inference.posterior import Posterior, noise_features, square_root
-from pypoly.pursuit.joint.inference.regressors import total
-from pypoly.pursuit.joint.layout import Layout
+from pypoly.pursuit.joint.layout import Layout, added
 from pypoly.pursuit.joint.solver.evidence import leverages
 from pypoly.pursuit.joint.solver.newton import Model, inverted
 from pypoly.pursuit.joint.solver.priors import Priors
@@ -127,7 +126,7 @@ def _meat(model: Model, scores: Floats, order: Ints, dependence: Dependence) -> 
     problem, shares = model.problem, model.layout.shares(model.layout.theta)
     if dependence.independent:
         scores = scores / np.sqrt(problem.weight)[:, None] if problem.copies else scores
-        return total(
+        return added(
             model.over_blocks(lambda rows, f, _: (part := f * (shares @ scores[rows].T)) @ part.T)
         )
     each = np.empty((len(scores), len(shares)))

@@ -21,10 +21,10 @@ from pypoly.pursuit.joint.inference.regressors import (
     bends_at,
     inverse_of,
     knots_of,
-    total,
 )
 from pypoly.pursuit.joint.inference.shapes import BENDS
 from pypoly.pursuit.joint.inference.whitened import Parameters, Whitened
+from pypoly.pursuit.joint.layout import added
 
 _CELLS = 1 << 19  # features from which a gradient is averaged, if that is more than 1,000 rows
 _CHUNK, _MOST_UNITS = 16, 20_000  # averages at a time, and the units that their correlation is from
@@ -111,7 +111,7 @@ class Debiaser:
         for settings in averages:
             fitted.append(average(observed.fit, settings, observed.w))
             few = (each.take(self._rows) for each in settings)
-            gradients.append(total(self._gradient(each, extras) for each in few))
+            gradients.append(added(self._gradient(each, extras) for each in few))
         larger = _Larger(self, extras)
         found = [larger.infer(gradient) for gradient in np.transpose(gradients, (1, 2, 0))]
         correction, error, df, correlation = map(np.array, zip(*found, strict=True))
@@ -155,11 +155,11 @@ class _Larger:
         self.blocks = (shared.block, slice(len(follow))), (own, slice(len(follow), None))
         self.step = self._solve(np.concatenate([shared.pull, own.pull(white.residual)]))
         further = self.step - np.pad(shared.step, (0, len(penalty)))
-        explained = total(white.explained(block, further[at]) for block, at in self.blocks)
+        explained = added(white.explained(block, further[at]) for block, at in self.blocks)
         self.df = (shared.df + np.sum(self.inverse * left)) / len(white.basis)
         self.squares = np.sum((shared.left - explained) ** 2) / len(white.basis)
         size, direction, root = white.polar(shared.left_out - explained)
-        columns = total(root @ mix[:, None] * self._change(self.lift, mix) for mix in white.basis)
+        columns = added(root @ mix[:, None] * self._change(self.lift, mix) for mix in white.basis)
         self.left_out = direction * observed.dependence.left_out(size, columns, self.inverse)
 
     def infer(self, gradient: Floats) -> tuple[Floats, Floats, Floats, Floats]:
@@ -204,8 +204,8 @@ class _Larger:
         white, dependence = self.shared.white, self.shared.observed.dependence
         changes = [self._change(solution, mix) for mix in white.basis]
         pairs = zip(changes, white.basis @ self.left_out.T, strict=True)
-        units = dependence.units(total(change * residual[:, None] for change, residual in pairs))
-        some, squares = units[some_rows(len(units), _MOST_UNITS)], total(white.squares(changes))
+        units = dependence.units(added(change * residual[:, None] for change, residual in pairs))
+        some, squares = units[some_rows(len(units), _MOST_UNITS)], added(white.squares(changes))
         some *= np.linalg.norm(units, axis=0) / (np.linalg.norm(some, axis=0) + 1e-300)
         return some, squares.sum(axis=0), dependence.degrees(squares)
 
@@ -215,4 +215,4 @@ class _Larger:
         return solution
 
     def _change(self, steps: Floats, mix: Floats) -> Floats:
-        return total(block.change(steps[at], mix) for block, at in self.blocks)
+        return added(block.change(steps[at], mix) for block, at in self.blocks)

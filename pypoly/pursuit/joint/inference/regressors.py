@@ -1,7 +1,5 @@
 """Columns that do not depend on the search, and weighted least squares on them."""
 
-import functools
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -74,11 +72,6 @@ def orthonormal(columns: Floats, weight: Floats) -> Floats:
     values, vectors = np.linalg.eigh(columns.T @ (columns * weight[:, None]))
     kept = values > _ALIASED * weight.sum()
     return columns @ (vectors[:, kept] / np.sqrt(values[kept]))
-
-
-def total(parts: Iterable[Floats]) -> Floats:
-    """The sum of some arrays, taken one at a time."""
-    return functools.reduce(np.add, parts)
 
 
 def inverse_of(matrix: Floats) -> Floats:

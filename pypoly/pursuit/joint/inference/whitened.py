@@ -8,7 +8,7 @@ from scipy.linalg import helmert
 
 from pypoly._core.types import Floats
 from pypoly.pursuit.joint.inference.observed import Observed
-from pypoly.pursuit.joint.inference.regressors import total
+from pypoly.pursuit.joint.layout import added
 
 
 class Parameters(NamedTuple):
@@ -54,7 +54,7 @@ class Whitened:
         """The information that two blocks share."""
         if self._parts is None:
             return left.features.T @ right.features * (left.shares @ right.shares.T)
-        return total(
+        return added(
             (left.features * (part @ left.shares.T)).T @ (right.features * (part @ right.shares.T))
             for part in self._parts
         )
